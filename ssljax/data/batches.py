@@ -1,0 +1,84 @@
+"""Which rows a step sees: a pure function of the key, the step and the selection."""
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from ssljax import noise
+from ssljax.learners import Plan, State
+from ssljax.types import Batch, Data, Selection, pytree
+
+_FEISTEL_ROUNDS = 4
+
+
+@pytree
+class Sampler:
+    """A selection, prepared once a round so that a step costs the same however many rows exist.
+
+    Attributes:
+        cumulative: Running totals of the weights, `[N]`. They are integers, so that their sums
+            do not depend on the order in which devices add them.
+        labeled_share: The mean weight.
+    """
+
+    cumulative: Array
+    labeled_share: Array
+
+
+def sampler(selection: Selection) -> Sampler:
+    weight = selection.weight
+    resolution = max(min(2**26 // len(weight), 1024), 1)
+    cumulative = jnp.cumsum(jnp.ceil(weight * resolution).astype(jnp.int32))
+    return Sampler(cumulative, cumulative[-1] / (resolution * len(weight)))
+
+
+def weighted_rows(key: Array, step: Array, sampler: Sampler, count: int) -> Array:
+    """Draws rows with replacement, in proportion to their weight."""
+    total = sampler.cumulative[-1].astype(jnp.uint32)
+    tickets = (noise.bits(key, (count,), step) % total).astype(jnp.int32)
+    return jnp.searchsorted(sampler.cumulative, tickets, side="right")
+
+
+def shuffled_rows(key: Array, step: Array, num_rows: int, count: int) -> Array:
+    """The next `count` rows of an endless series of epochs, each in its own order.
+
+    An epoch is `ceil(N / count)` steps. Its last batch is filled up from its first.
+    """
+    epoch, position = jnp.divmod(step, -(-num_rows // count))
+    half = max((num_rows - 1).bit_length() + 1, 2) // 2
+    low = jnp.uint32((1 << half) - 1)
+
+    # A Feistel network permutes the integers below 4^half without a table of N entries.
+    def permute(index: Array) -> Array:
+        left, right = index >> half, index & low
+        for i in range(_FEISTEL_ROUNDS):
+            stream = -1 - (epoch * _FEISTEL_ROUNDS + i)
+            left, right = right, left ^ (noise.hash_counter(key, right, stream) & low)
+        return (left << half) | right
+
+    # Applying it until an index is back in range permutes the integers below N.
+    index = lax.while_loop(
+        lambda index: jnp.any(index >= num_rows),
+        lambda index: jnp.where(index >= num_rows, permute(index), index),
+        permute(((position * count + jnp.arange(count)) % num_rows).astype(jnp.uint32)),
+    )
+    return index.astype(jnp.int32)
+
+
+def draw(plan: Plan, state: State, data: Data, sampler: Sampler) -> Batch:
+    """Gathers the batch for `state.step`: first the weighted rows, then the shuffled ones."""
+    labeled, unlabeled = plan.labeled_batch, plan.unlabeled_batch
+    parts = []
+    if labeled:
+        parts.append(weighted_rows(state.key, state.step, sampler, labeled))
+    if unlabeled:
+        parts.append(shuffled_rows(state.key, state.step, len(data.labels), unlabeled))
+    index = jnp.concatenate(parts)
+    # A weight that has decided how often a row is drawn must not count a second time.
+    weight = state.selection.weight[index].at[:labeled].set(1)
+    return Batch(
+        x=data.scaling(data.x[index]),
+        target=state.selection.target[index],
+        weight=weight,
+        index=index,
+        labeled_share=(labeled + unlabeled * sampler.labeled_share) / len(index),
+    )

@@ -1,0 +1,122 @@
+"""Decides which rows keep their labels, and sets the hidden truth apart from the training data."""
+
+import dataclasses
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ssljax.data import labels as label_coding
+from ssljax.data.dataset import Dataset, check_alike, chunks
+from ssljax.types import UNLABELED, Data, InputError, Scaling
+
+
+@dataclasses.dataclass(frozen=True)
+class Split:
+    """A semi-supervised problem, on the host.
+
+    Attributes:
+        data: What a learner may see.
+        truth: The class of each row of `data`, or -1 where nobody knows it. For diagnostics only.
+        given: The class that each row of the source kept, or -1, in the source's order.
+        classes: The label of each class index, as the user wrote it.
+        x_test, y_test: The test rows and their class indices, if there are any.
+    """
+
+    data: Data
+    truth: NDArray
+    given: NDArray
+    classes: list[label_coding.Label]
+    x_test: NDArray | None
+    y_test: NDArray | None
+
+
+def split(
+    dataset: Dataset, seed: int, labels: int | None = None, unlabeled: int | None = None
+) -> Split:
+    """Keeps `labels` class-balanced labels, hides the rest, and caps the unlabeled rows."""
+    classes = label_coding.classes_in(_labels_of(dataset))
+    truth = label_coding.encode(_labels_of(dataset), classes, "y")
+    order = np.random.default_rng(seed).permutation(len(truth))
+    labels = dataset.default_labels if labels is None else labels
+    given = truth if labels is None else _keep_balanced(truth, order, labels, classes)
+
+    rows: slice | NDArray = slice(None)
+    if unlabeled is not None:
+        rows = np.setdiff1d(order, order[given[order] == UNLABELED][unlabeled:])
+    data = as_data(dataset.x[rows], given[rows], len(classes))
+
+    x_test, y_test = dataset.x_test, None
+    if x_test is not None and dataset.y_test is not None:
+        check_alike(x_test, "x_test", data.x.shape[1:], data.scaling)
+        y_test = label_coding.encode(dataset.y_test, classes, "y_test")
+        known = y_test != UNLABELED
+        x_test, y_test = (x_test[known], y_test[known]) if known.any() else (None, None)
+    return Split(data, truth[rows], given, classes, x_test, y_test)
+
+
+def hold_out(dataset: Dataset, count: int) -> Dataset:
+    """Replaces the test set by `count` labeled training rows, always the same ones, to tune on."""
+    x, y = dataset.x, _labels_of(dataset)
+    labeled = label_coding.encode(y, label_coding.classes_in(y), "y") != UNLABELED
+    known = np.random.default_rng(0).permutation(np.flatnonzero(labeled))
+    if not 0 < count < len(known):
+        raise InputError(f"--validation must be from 1 to {len(known) - 1}, not {count}.")
+    held = known[:count]
+    kept = np.setdiff1d(np.arange(len(x)), held)
+    # The rows have moved, so a prediction for each would no longer line up with the source.
+    return Dataset(x[kept], y[kept], x[held], y[held], default_labels=dataset.default_labels)
+
+
+def labeled_only(problem: Split) -> Split:
+    """The problem without its unlabeled rows, which then have no say in the scaling either."""
+    x, labels = np.asarray(problem.data.x), np.asarray(problem.data.labels)
+    kept = labels != UNLABELED
+    data = as_data(x[kept], labels[kept], len(problem.classes))
+    return dataclasses.replace(problem, data=data, truth=labels[kept])
+
+
+def as_data(x: NDArray, labels: NDArray, num_classes: int) -> Data:
+    """Wraps checked arrays, and measures their scaling. They stay on the host."""
+    offset, scale = _image_range(x) if x.ndim == 4 else _column_spread(x)
+    scale = np.where(scale > np.finfo(np.float32).tiny, scale, 1)
+    scaling = Scaling(np.asarray(offset, np.float32), scale.astype(np.float32))  # type: ignore[arg-type]
+    return Data(x, labels, scaling, num_classes)  # type: ignore[arg-type]
+
+
+def _labels_of(dataset: Dataset) -> NDArray:
+    if dataset.y is None:
+        raise InputError("The data has no array y. Add the labels, with -1 for an unlabeled row.")
+    return dataset.y
+
+
+def _image_range(x: NDArray) -> tuple[NDArray, NDArray]:
+    low = np.asarray(x.min(), np.float64)
+    return low, x.max() - low
+
+
+def _column_spread(x: NDArray) -> tuple[NDArray, NDArray]:
+    """Each column's mean and standard deviation. A column of two values is scaled by their gap."""
+    low, high, mean = x.min(axis=0), x.max(axis=0), x.mean(axis=0, dtype=np.float64)
+    squares, binary = np.zeros(x.shape[1]), np.ones(x.shape[1], bool)
+    for _, rows in chunks(x):
+        squares += ((rows - mean) ** 2).sum(axis=0)
+        binary &= ((rows == low) | (rows == high)).all(axis=0)
+    return mean, np.where(binary, high.astype(np.float64) - low, np.sqrt(squares / len(x)))
+
+
+def _keep_balanced(
+    truth: NDArray, order: NDArray, count: int, classes: list[label_coding.Label]
+) -> NDArray:
+    """Deals labels out to the classes in turn. A class that runs out leaves more to the others."""
+    known = order[truth[order] != UNLABELED]
+    if not len(classes) <= count <= len(known):
+        raise InputError(
+            f"--labels={count} is not possible: the data has {len(known):,} labeled rows in "
+            f"{len(classes)} classes. Choose from {len(classes)} to {len(known)}."
+        )
+    by_class = known[np.argsort(truth[known], kind="stable")]
+    turn = np.arange(len(by_class)) - np.searchsorted(truth[by_class], truth[by_class])
+    kept = by_class[np.argsort(turn, kind="stable")[:count]]
+    given = np.full_like(truth, UNLABELED)
+    given[kept] = truth[kept]
+    return given

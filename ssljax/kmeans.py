@@ -1,0 +1,50 @@
+"""k-means with a k-means++ start (Arthur and Vassilvitskii 2007)."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from ssljax import blocks
+
+
+def nearest(x: Array, centers: Array) -> Array:
+    """The index of the center closest to each row. Center the data first, for precision."""
+    products = jnp.matmul(x, centers.T, precision=lax.Precision.HIGHEST)
+    return jnp.argmin(jnp.sum(centers**2, axis=1) - 2 * products, axis=1)
+
+
+def fit(key: Array, x: Array, num_clusters: int, max_iter: int = 30) -> Array:
+    """Runs Lloyd's algorithm on `x` `[N, D]`, and returns the centers `[K, D]`."""
+    size = blocks.block_size(max(num_clusters, x.shape[1]))
+
+    def improve(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        iteration, centers, _ = carry
+
+        def totals(rows: Array, counts: Array) -> tuple[Array, Array]:
+            member = jax.nn.one_hot(nearest(rows, centers), num_clusters) * counts[:, None]
+            return jnp.matmul(member.T, rows, precision=lax.Precision.HIGHEST), member.sum(axis=0)
+
+        sums, sizes = blocks.sum_rows(totals, x, size)
+        moved = jnp.where(sizes[:, None] > 0, sums / jnp.maximum(sizes, 1)[:, None], centers)
+        return iteration + 1, moved, jnp.any(moved != centers)
+
+    start = (jnp.array(0), _spread_centers(key, x, num_clusters), jnp.array(True))
+    return lax.while_loop(lambda carry: (carry[0] < max_iter) & carry[2], improve, start)[1]
+
+
+def _spread_centers(key: Array, x: Array, num_clusters: int) -> Array:
+    """Draws each center in proportion to the squared distance from the earlier ones."""
+    size = blocks.block_size(x.shape[1])
+
+    def draw(distance: Array, key: Array) -> tuple[Array, Array]:
+        center = x[jax.random.categorical(key, jnp.log(distance))]
+        new = blocks.map_rows(lambda rows: jnp.sum((rows - center) ** 2, axis=1), x, size)
+        return new, center
+
+    def add(distance: Array, key: Array) -> tuple[Array, Array]:
+        new, center = draw(distance, key)
+        return jnp.minimum(distance, new), center
+
+    keys = jax.random.split(key, num_clusters)
+    distance, first = draw(jnp.ones(len(x), x.dtype), keys[0])
+    return jnp.concatenate([first[None], lax.scan(add, distance, keys[1:])[1]])

@@ -1,0 +1,24 @@
+"""Loss terms, scaled as in the code of Laine and Aila (2017), which the paper used."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+
+def cross_entropy(logits: Array, target: Array, weight: Array, smoothing: ArrayLike = 0.0) -> Array:
+    """The weighted cross-entropy, summed over the rows and divided by B.
+
+    Args:
+        logits: `[B, C]`.
+        target: Distributions over the classes, `[B, C]`.
+        weight: `[B]`. Rows with weight 0 add nothing, and still count in B.
+        smoothing: The share of each target that is spread evenly over the classes.
+    """
+    target = (1 - smoothing) * target + smoothing / target.shape[-1]
+    return -jnp.mean(weight * jnp.sum(target * jax.nn.log_softmax(logits), axis=-1))
+
+
+def consistency(probs: Array, target: Array, weight: ArrayLike = 1.0) -> Array:
+    """The squared error between two sets of probabilities `[B, C]`, divided by B·C."""
+    return jnp.mean(weight * jnp.mean((probs - target) ** 2, axis=-1))

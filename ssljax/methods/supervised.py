@@ -1,0 +1,28 @@
+"""Cross-entropy on the rows that have a target."""
+
+import jax
+from jax import Array
+
+from ssljax import losses
+from ssljax.augment import Augment
+from ssljax.methods.method import Forward
+from ssljax.types import Batch, Metrics, PyTree, pytree, traced
+
+
+@pytree
+class Supervised:
+    """Cross-entropy on one augmented view of each row."""
+
+    augment: Augment
+    label_smoothing: float = traced(0.0, high=1)
+
+    def init(self, num_rows: int, num_classes: int) -> PyTree:
+        return ()
+
+    def loss(
+        self, forward: Forward, state: PyTree, key: Array, batch: Batch, progress: Array
+    ) -> tuple[Array, tuple[PyTree, Metrics]]:
+        keys = jax.random.split(key, len(batch.x))
+        logits = forward(keys, jax.vmap(self.augment)(keys, batch.x))
+        loss = losses.cross_entropy(logits, batch.target, batch.weight, self.label_smoothing)
+        return loss, (state, {})

@@ -1,0 +1,57 @@
+"""The one adapter between Flax modules and the rest of the library."""
+
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from ssljax.models.architectures import Architecture
+from ssljax.types import Data, PyTree, pytree, static, traced
+
+
+@pytree
+class Network:
+    """A Linen module as a model. Its variables are always float32.
+
+    Attributes:
+        path: `cpu` trains in float32 with the CPU's forms of the convolutions. `accelerator`
+            trains in bfloat16 with native ones. `auto` follows JAX's backend.
+    """
+
+    name: str = dataclasses.field(metadata={"static": True})
+    architecture: type[Architecture] = dataclasses.field(metadata={"static": True})
+    dropout: float = traced(0.0, high=0.99)
+    path: str = static("auto", among=("auto", "cpu", "accelerator"))
+
+    def init(self, key: Array, data: Data) -> PyTree:
+        module = self.architecture(data.num_classes, cpu=False)
+        return module.init(key, None, jnp.zeros((1, *data.x.shape[1:])), self.dropout)
+
+    def forward(self, params: PyTree, keys: Array, x: Array) -> Array:
+        """Float32 logits in training mode, given one dropout key for each example."""
+        x = x.astype(jnp.float32 if self._cpu else jnp.bfloat16)
+        logits, _ = self._apply({"params": params}, keys, x, mutable="batch_stats")
+        return logits.astype(jnp.float32)
+
+    def calibrate(self, variables: PyTree, x: Array) -> PyTree:
+        """Sets the batch statistics, if there are any, to those of `x`."""
+        if "batch_stats" not in variables:
+            return variables
+        return variables | self._apply(variables, None, x, mutable="batch_stats")[1]
+
+    def predict(self, variables: PyTree, x: Array) -> Array:
+        return self._apply(variables, None, x, mutable=False)
+
+    def row_cost(self, variables: PyTree, row_size: int) -> int:
+        return 4 * max(row_size, 256)
+
+    @property
+    def _cpu(self) -> bool:
+        return jax.default_backend() == "cpu" if self.path == "auto" else self.path == "cpu"
+
+    def _apply(
+        self, variables: PyTree, keys: Array | None, x: Array, mutable: str | bool
+    ) -> PyTree:
+        module = self.architecture(len(variables["params"]["logits"]["bias"]), self._cpu)
+        return module.apply(variables, keys, x, self.dropout, mutable=mutable)

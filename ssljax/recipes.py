@@ -1,0 +1,182 @@
+"""From the names of a method, a model, a preset and an augmentation to a configured learner."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from ssljax import augment, hyperparameters, methods, models, schedules, select
+from ssljax.hyperparameters import Value, require_choice
+from ssljax.learners import Gradient, Learner, Neighbors, SelfTraining
+from ssljax.types import Data, InputError
+
+PRESETS = ("default", "paper")
+AUGMENTS = ("default", "photo", "none")
+
+_PAPER_BATCH = 100
+_ROUND_STEPS = 1000
+_LABEL_SMOOTHING = 0.1
+
+
+@dataclasses.dataclass(frozen=True)
+class _Context:
+    model: models.Model
+    augment: augment.Augment
+    paper: bool
+    num_rows: int
+    num_classes: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """A method as `ssljax methods` lists it.
+
+    Attributes:
+        convolutional: Whether the default model for images is a CNN. Otherwise it is the MLP.
+        uses_unlabeled: Whether a baseline on the labels alone would differ from it.
+    """
+
+    summary: str
+    build: Callable[[_Context], Learner]
+    convolutional: bool = True
+    uses_unlabeled: bool = True
+
+
+def _gradient(c: _Context, method: methods.Method, labeled: int, unlabeled: int) -> Gradient:
+    if not isinstance(c.model, models.Network):
+        raise InputError(
+            f"--model={c.model.name} has no gradients for this method to follow. Choose a network, "
+            "or a self-training method."
+        )
+    if c.paper:
+        steps = schedules.PAPER_EPOCHS * -(-c.num_rows // _PAPER_BATCH)
+        labeled, unlabeled = (0, _PAPER_BATCH) if unlabeled else (_PAPER_BATCH, 0)
+        return Gradient(c.model, method, steps, labeled, unlabeled, 1e-3, 0.0, "ramps")
+    steps = min(max(c.num_rows // 500 * 100, 1500), 10_000)
+    return Gradient(c.model, method, steps, labeled, unlabeled, 3e-3, 0.05, "cosine")
+
+
+def _supervised(c: _Context) -> Learner:
+    if isinstance(c.model, models.NearestNeighbors):
+        return Neighbors(replace(c.model, neighbor_dims=0) if c.paper else c.model)
+    return _gradient(c, methods.Supervised(c.augment, 0.0 if c.paper else _LABEL_SMOOTHING), 64, 0)
+
+
+def _pi(c: _Context) -> Learner:
+    method = methods.Pi(c.augment)
+    if not c.paper:
+        method = replace(method, w_max=90.0, label_smoothing=_LABEL_SMOOTHING)
+    return _gradient(c, method, 16, 48)
+
+
+def _temporal_ensembling(c: _Context) -> Learner:
+    method = methods.TemporalEnsembling(c.augment)
+    if not c.paper:
+        method = replace(method, w_max=90.0, label_smoothing=_LABEL_SMOOTHING)
+    return _gradient(c, method, 32, 96)
+
+
+def _self_training(c: _Context, selector: select.Selector, feature_dims: int = 0) -> Learner:
+    learner = _supervised(c)
+    if isinstance(learner, Gradient):
+        # Smoothed labels would keep every confidence below the threshold.
+        method = methods.Supervised(augment.Identity() if c.paper else c.augment)
+        learner = replace(
+            learner, method=method, round_steps=_ROUND_STEPS, labeled_batch=_PAPER_BATCH
+        )
+        learner = replace(learner, schedule="constant") if c.paper else learner
+    return SelfTraining(learner, selector, feature_dims=feature_dims)
+
+
+def _classic(c: _Context) -> Learner:
+    return _self_training(c, select.Confidence())
+
+
+def _percentile(c: _Context) -> Learner:
+    percentile = select.Percentile(per_class=not c.paper)
+    return _self_training(c, select.chain(percentile, select.Confidence()))
+
+
+def _gmm(c: _Context) -> Learner:
+    gmm = select.GMM() if c.paper else select.GMM(num_clusters=6 * c.num_classes)
+    return _self_training(c, select.chain(gmm, select.Agree()), feature_dims=40)
+
+
+RECIPES = {
+    "supervised": Recipe(
+        "Trains on the labels alone. The figure to beat.", _supervised, uses_unlabeled=False
+    ),
+    "pi": Recipe("Makes two noisy passes over each row agree. The first choice for images.", _pi),
+    "temporal_ensembling": Recipe(
+        "Makes each row agree with its earlier predictions. Like pi, with one pass a row.",
+        _temporal_ensembling,
+    ),
+    "self_training": Recipe(
+        "Adds its own confident predictions as labels, in rounds. Works with every model.",
+        _classic,
+        convolutional=False,
+    ),
+    "percentile_self_training": Recipe(
+        "Adds only the most confident quarter each round. For when early mistakes are costly.",
+        _percentile,
+        convolutional=False,
+    ),
+    "gmm_self_training": Recipe(
+        "Adds rows from clusters that one class dominates. For many rows that form clusters.",
+        _gmm,
+        convolutional=False,
+    ),
+}
+ALIASES = {"auto": "pi"}
+
+
+def resolve(method: str) -> str:
+    """The key in `RECIPES` that `method` stands for."""
+    require_choice(method, [*ALIASES, *RECIPES], "--method")
+    return ALIASES.get(method, method)
+
+
+def build(
+    data: Data,
+    method: str = "auto",
+    model: str | None = None,
+    preset: str = "default",
+    augmentation: str = "default",
+    steps: int | None = None,
+    settings: Mapping[str, Value] | None = None,
+) -> Learner:
+    """Configures a learner for `data`. The arguments are those of `ssljax train`."""
+    recipe = RECIPES[resolve(method)]
+    require_choice(preset, PRESETS, "--preset")
+    paper, images = preset == "paper", data.x.ndim == 4
+    if model is None:
+        model = ("paper_cnn" if paper else "cnn") if images and recipe.convolutional else "mlp"
+    require_choice(model, models.MODELS, "--model")
+    models.require_fit(model, data.x.shape[1:])
+    transform = _augment(augmentation, images, paper)
+    context = _Context(models.MODELS[model], transform, paper, len(data.x), data.num_classes)
+    learner = hyperparameters.override(recipe.build(context), settings or {})
+    if learner.plan.labeled_batch + learner.plan.unlabeled_batch == 0:
+        raise InputError("A batch would be empty. Raise labeled_batch or unlabeled_batch.")
+    return learner if steps is None else _with_total_steps(learner, steps)
+
+
+def _augment(name: str, images: bool, paper: bool) -> augment.Augment:
+    require_choice(name, AUGMENTS, "--augment")
+    if name == "none":
+        return augment.Identity()
+    if images:
+        default = augment.ShiftAndNoise() if paper else augment.Handwriting()
+        return augment.Photo() if name == "photo" else default
+    if name == "photo":
+        raise InputError("--augment=photo needs images, and these rows are vectors. Leave it out.")
+    return augment.FeatureNoise()
+
+
+def _with_total_steps(learner: Learner, steps: int) -> Learner:
+    """Shares `steps` out among the rounds."""
+    if steps < 1:
+        raise InputError(f"--steps must be at least 1, not {steps}.")
+    rounds = min(learner.plan.rounds, steps)
+    settings = {"rounds": rounds, "round_steps": steps // rounds}
+    known = hyperparameters.values(learner)
+    return hyperparameters.override(learner, {k: v for k, v in settings.items() if k in known})

@@ -1,0 +1,114 @@
+"""Lays arrays out over the devices: whatever has a row for each example is split by rows.
+
+JAX can compute on rows that do not divide evenly among devices, but cannot store them. So they
+are padded between compiled calls and cut back inside them, and no learner ever sees the padding.
+"""
+
+import contextlib
+from collections.abc import Sequence
+
+import jax
+import numpy as np
+from jax import Array, lax
+from jax.experimental import multihost_utils
+from jax.sharding import AxisType, NamedSharding, PartitionSpec
+from numpy.typing import NDArray
+
+from ssljax import blocks
+from ssljax.types import PyTree, pytree, static
+
+_BY_ROWS = PartitionSpec("rows")
+_REPLICATED = PartitionSpec()
+
+
+@pytree
+class Rows:
+    """An array of `count` rows, padded to a multiple of the number of devices."""
+
+    padded: Array
+    count: int = static(0)
+
+
+def use(devices: Sequence[jax.Device] | None = None) -> contextlib.AbstractContextManager[None]:
+    """A context in which the driver runs on `devices`: by default all, on every host."""
+    mesh = jax.sharding.Mesh(devices or jax.devices(), ("rows",), axis_types=(AxisType.Auto,))
+    return jax.set_mesh(mesh)
+
+
+def place(tree: PyTree, num_rows: int | None = None) -> PyTree:
+    """Copies host arrays to the devices. Those of `num_rows` rows become `Rows`."""
+    mesh = jax.sharding.get_mesh()
+
+    def put(leaf: NDArray) -> Array | Rows:
+        x = np.asarray(leaf)
+        if x.shape[:1] != (num_rows,):
+            sharding = NamedSharding(mesh, _REPLICATED)
+            return jax.make_array_from_callback(x.shape, sharding, lambda _: x)
+        shape = (_padded_length(len(x)), *x.shape[1:])
+
+        def shard(index: tuple[slice, ...] | None) -> NDArray:
+            rows = x[index]
+            missing = shape[0] // mesh.size - len(rows)
+            return np.pad(rows, [(0, missing)] + [(0, 0)] * (x.ndim - 1)) if missing else rows
+
+        sharding = NamedSharding(mesh, _BY_ROWS)
+        return Rows(jax.make_array_from_callback(shape, sharding, shard), len(x))
+
+    return jax.tree.map(put, tree)
+
+
+def pack(tree: PyTree, num_rows: int) -> PyTree:
+    """Inside `jit`: the stored form of `tree`, as `place` would make it."""
+
+    def pack_leaf(x: Array) -> Array | Rows:
+        if x.shape[:1] != (num_rows,):
+            return replicate(x)
+        return Rows(split_rows(blocks.pad_rows(x, _padded_length(num_rows))), num_rows)
+
+    return jax.tree.map(pack_leaf, tree)
+
+
+def unpack(tree: PyTree) -> PyTree:
+    """Inside `jit`: undoes `pack` or `place`."""
+
+    def is_rows(node: PyTree) -> bool:
+        return isinstance(node, Rows)
+
+    return jax.tree.map(lambda x: x.padded[: x.count] if is_rows(x) else x, tree, is_leaf=is_rows)
+
+
+def split_rows(tree: PyTree) -> PyTree:
+    """Inside `jit`: spreads the leading axis of each array over the devices."""
+    return jax.tree.map(lambda x: lax.with_sharding_constraint(x, _BY_ROWS) if x.ndim else x, tree)
+
+
+def replicate(tree: PyTree) -> PyTree:
+    """Inside `jit`: gives every device all of each array."""
+    return lax.with_sharding_constraint(tree, _REPLICATED)
+
+
+def to_host(tree: PyTree) -> PyTree:
+    """Whole NumPy arrays, without padding, on every host."""
+    return jax.tree.map(np.array, _gather(tree))
+
+
+def is_leader() -> bool:
+    """Whether this is the one process that prints and writes."""
+    return jax.process_index() == 0
+
+
+def leader_says(decision: bool) -> bool:
+    """Gives every process the leader's decision. All of them must call it."""
+    if jax.process_count() == 1:
+        return decision
+    return bool(multihost_utils.process_allgather(np.array(decision))[0])
+
+
+@jax.jit
+def _gather(tree: PyTree) -> PyTree:
+    return replicate(unpack(tree))
+
+
+def _padded_length(num_rows: int) -> int:
+    size = jax.sharding.get_abstract_mesh().size
+    return -(-num_rows // size) * size

@@ -1,0 +1,122 @@
+"""The training loop: rounds of steps, with logs and checkpoints between dispatches."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+
+from ssljax.learners import Learner, Plan, State
+from ssljax.run import devices, programs
+from ssljax.run.checkpoints import Checkpoints
+from ssljax.types import UNLABELED, Data, InputError
+
+Record = dict[str, Any]
+CHECKPOINT_SECONDS = 10.0
+
+# A cross-entropy starts near log C. One this large does not come back.
+_DIVERGED_LOSS = 1e4
+
+
+@dataclasses.dataclass(frozen=True)
+class Progress:
+    """How far a run has come. `stop_reason` is None until it ends."""
+
+    step: int = 0
+    seconds: float = 0.0
+    stop_reason: str | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Hooks:
+    """What a caller sees of a run.
+
+    Attributes:
+        on_start: Gets the step at which the run starts or resumes.
+        on_record: Gets a record after each dispatch and each round.
+        diagnose: Given the state and each row's newly added label (or -1), returns more entries
+            for the round's record. Only here may hidden labels and the test set be looked at.
+    """
+
+    on_start: Callable[[int], None] = lambda step: None
+    on_record: Callable[[Record], None] = lambda record: None
+    diagnose: Callable[[State, np.ndarray], Record] = lambda state, added: {}
+
+
+def train(
+    learner: Learner,
+    data: Data,
+    seed: int,
+    plan: Plan | None = None,
+    checkpoints: Checkpoints | None = None,
+    hooks: Hooks = Hooks(),  # noqa: B008
+) -> tuple[State, Progress]:
+    """Trains to the end, from the latest checkpoint if there is one. Call it in `devices.use`.
+
+    `plan` replaces the learner's rounds and their length, as a baseline needs. The state comes
+    back in its stored form: `devices.to_host` reads parts of it.
+    """
+    started = last_saved = time.monotonic()
+    plan = plan or learner.plan
+    learner, data = devices.place(learner), devices.place(data, len(data.x))
+    state, progress = programs.init(learner, np.uint32(seed), data), Progress()
+    if checkpoints and (restored := checkpoints.restore(state)):
+        state, progress = restored[0], Progress(**restored[1])
+    started -= progress.seconds
+    hooks.on_start(progress.step)
+
+    sampler = programs.prepare(state)
+    while not progress.stop_reason:
+        count = min(_dispatch_steps(plan), plan.round_steps - progress.step % plan.round_steps)
+        state, metrics = programs.advance(learner, state, data, sampler, np.int32(count))
+        step, stop_reason = progress.step + count, None
+        record: Record = {"step": step} | {name: float(v) for name, v in metrics.items()}
+        require_converging(record.get("loss", 0.0), step)
+        if metrics:
+            hooks.on_record(record)
+        if step % plan.round_steps == 0:
+            state, stop_reason = _end_round(learner, state, data, plan, step, hooks)
+            sampler = programs.prepare(state)
+        progress = Progress(step, time.monotonic() - started, stop_reason)
+        due = time.monotonic() - last_saved >= CHECKPOINT_SECONDS
+        if checkpoints and (stop_reason or devices.leader_says(due)):
+            checkpoints.save(step, state, dataclasses.asdict(progress))
+            last_saved = time.monotonic()
+    return state, progress
+
+
+def require_converging(loss: float, step: int) -> None:
+    if not math.isfinite(loss) or loss > _DIVERGED_LOSS:
+        raise InputError(
+            f"Training diverged: the loss was {loss:.3g} by step {step:,}. Lower the learning "
+            "rate, for example with --set learning_rate=0.001."
+        )
+
+
+def _end_round(
+    learner: Learner, state: State, data: Data, plan: Plan, step: int, hooks: Hooks
+) -> tuple[State, str | None]:
+    before = np.array(programs.selected_labels(state))
+    state = programs.end_round(learner, state, data)
+    if not all(np.isfinite(x).all() for x in jax.tree.leaves(devices.to_host(state.variables))):
+        require_converging(math.nan, step)
+    after = np.array(programs.selected_labels(state))
+    added = np.where(before == UNLABELED, after, UNLABELED)
+    num_added, remaining = int(np.sum(added != UNLABELED)), int(np.sum(after == UNLABELED))
+    number = step // plan.round_steps
+    record = {"step": step, "round": number, "added": num_added, "remaining": remaining}
+    hooks.on_record(record | hooks.diagnose(state, added))
+    if number == plan.rounds:
+        return state, "rounds_used_up" if plan.rounds > 1 else "steps_used_up"
+    if num_added == 0:
+        return state, "nothing_new" if remaining else "nothing_left"
+    return state, None
+
+
+def _dispatch_steps(plan: Plan) -> int:
+    """Enough steps to hide the cost of a dispatch, and few enough to log and save in time."""
+    most = 100 if jax.default_backend() == "cpu" else 1000
+    return min(max(plan.rounds * plan.round_steps // 50, 1), most)

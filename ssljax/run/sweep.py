@@ -1,0 +1,97 @@
+"""Many seeds and hyperparameters from one compilation."""
+
+import dataclasses
+import inspect
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from numpy.typing import NDArray
+
+from ssljax.learners import Learner, State
+from ssljax.run import devices, programs
+from ssljax.types import Data, InputError, PyTree
+
+
+@dataclasses.dataclass(frozen=True)
+class Trial:
+    """One run of a sweep. `labels` replace the data's, since a seed picks the labeled rows."""
+
+    learner: Learner
+    seed: int
+    labels: NDArray
+
+
+@dataclasses.dataclass(frozen=True)
+class Trained:
+    """A trial's final variables, on the host, and the steps that it took."""
+
+    variables: PyTree
+    steps: int
+
+
+def sweep(trials: Sequence[Trial], data: Data, together: int | None = None) -> list[Trained]:
+    """Trains every trial on the same rows, without logs or checkpoints. Call it in `devices.use`.
+
+    Args:
+        trials: Their learners may differ in traced hyperparameters only.
+        data: The rows, which are on the devices once for all trials.
+        together: How many trials to `vmap`. The default is 1 on a CPU, which one trial already
+            keeps busy, and up to 16 on an accelerator.
+    """
+    if len({jax.tree.structure(trial.learner) for trial in trials}) != 1:
+        raise InputError(
+            "The trials differ in a setting that changes shapes or code. Run a sweep for each "
+            "of its values."
+        )
+    together = min(together or (1 if jax.default_backend() == "cpu" else 16), len(trials))
+    placed = devices.place(data, len(data.x))
+    results = []
+    for start in range(0, len(trials), together):
+        group = list(trials[start : start + together])
+        # A short last group is filled up, since another size would compile again.
+        members = [
+            (*devices.place((t.learner, np.uint32(t.seed))), devices.place(t.labels, len(t.labels)))
+            for t in group + group[-1:] * (together - len(group))
+        ]
+        variables, steps = jax.tree.map(np.array, _fit_group(members, placed))
+        for i in range(len(group)):
+            results.append(Trained(jax.tree.map(lambda x, i=i: x[i], variables), int(steps[i])))
+    return results
+
+
+@programs.compiled
+def _fit_group(members: list[PyTree], data: Data) -> tuple[PyTree, Array]:
+    def fit(learner: Learner, seed: Array, labels: PyTree) -> tuple[PyTree, Array]:
+        state = _fit(learner, seed, dataclasses.replace(data, labels=labels))
+        return devices.unpack(state.variables), state.step
+
+    if len(members) == 1:
+        return devices.replicate(jax.tree.map(lambda x: x[None], fit(*members[0])))
+    return devices.replicate(jax.vmap(fit)(*jax.tree.map(lambda *xs: jnp.stack(xs), *members)))
+
+
+def _fit(learner: Learner, seed: Array, data: Data) -> State:
+    """`loop.train` as one pure function."""
+    plan = learner.plan
+    # Only the outermost program may carry compiler options.
+    parts = (programs.init, programs.prepare, programs.advance, programs.end_round)
+    init, prepare, advance, end_round = map(inspect.unwrap, parts)
+
+    def num_selected(state: State) -> Array:
+        return devices.unpack(state.selection).mask.sum()
+
+    def unfinished(carry: tuple[State, Array]) -> Array:
+        state, grew = carry
+        return grew & (state.step < plan.rounds * plan.round_steps)
+
+    def run_round(carry: tuple[State, Array]) -> tuple[State, Array]:
+        old = carry[0]
+        new, _ = advance(learner, old, data, prepare(old), plan.round_steps)
+        new = end_round(learner, new, data)
+        return new, num_selected(new) > num_selected(old)
+
+    start = (init(learner, seed, data), jnp.array(True))
+    return lax.while_loop(unfinished, run_round, start)[0]

@@ -1,0 +1,90 @@
+"""Selectors that judge a row by the classifier's scores. None of them has a state."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from ssljax.select.masks import confidence_mask, percentile_mask, top_k_mask
+from ssljax.select.selector import Evidence, narrow, proposal
+from ssljax.types import PyTree, Selection, pytree, static, traced
+
+
+class _Stateless:
+    def keep(self, evidence: Evidence, selection: Selection) -> Array:
+        raise NotImplementedError
+
+    def init(self, key: Array, evidence: Evidence) -> PyTree:
+        return ()
+
+    def update(
+        self, state: PyTree, evidence: Evidence, selection: Selection | None = None
+    ) -> tuple[Selection, PyTree]:
+        selection = proposal(evidence, selection)
+        return narrow(evidence, selection, self.keep(evidence, selection)), state
+
+
+@pytree
+class Confidence(_Stateless):
+    """Keeps the rows whose proposed class has a probability above `threshold` (Scudder 1965)."""
+
+    threshold: float = traced(0.95, high=1)
+
+    def keep(self, evidence: Evidence, selection: Selection) -> Array:
+        probs = jax.nn.softmax(evidence.logits.astype(jnp.float32))
+        return confidence_mask(jnp.where(_proposed(selection), probs, 0), self.threshold)
+
+
+@pytree
+class Percentile(_Stateless):
+    """Keeps the rows whose logit margin is at or above a percentile (the paper's section 4.1.1).
+
+    Attributes:
+        percentile: 75 keeps the best quarter, and 0 keeps all.
+        per_class: Rank within each proposed class, so that hard classes are not starved.
+        rank_labeled: Let labeled rows compete too, as the paper's text has it.
+    """
+
+    percentile: float = traced(75.0, high=100)
+    per_class: bool = static(False)
+    rank_labeled: bool = static(False)
+
+    def keep(self, evidence: Evidence, selection: Selection) -> Array:
+        margin = _margin(evidence, selection)
+        among = selection.mask if self.rank_labeled else _candidates(evidence, selection)
+        groups = among & _proposed(selection).T if self.per_class else among[None]
+        return jax.vmap(lambda rows: percentile_mask(margin, self.percentile, rows))(groups).any(0)
+
+
+@pytree
+class TopK(_Stateless):
+    """Keeps the `k` unlabeled rows with the largest logit margin."""
+
+    k: int = traced(100)
+
+    def keep(self, evidence: Evidence, selection: Selection) -> Array:
+        return top_k_mask(_margin(evidence, selection), self.k, _candidates(evidence, selection))
+
+
+@pytree
+class Agree(_Stateless):
+    """Keeps the rows whose proposed class is the classifier's. `agree=False` keeps them all."""
+
+    agree: bool = traced(True)
+
+    def keep(self, evidence: Evidence, selection: Selection) -> Array:
+        return jnp.where(self.agree, selection.labels == proposal(evidence, None).labels, True)
+
+
+def _proposed(selection: Selection) -> Array:
+    return jax.nn.one_hot(selection.labels, selection.target.shape[-1], dtype=bool)
+
+
+def _candidates(evidence: Evidence, selection: Selection) -> Array:
+    return selection.mask & (evidence.labels < 0)
+
+
+def _margin(evidence: Evidence, selection: Selection) -> Array:
+    """The proposed class's logit less its best rival's. Unlike a softmax, it does not saturate."""
+    logits, proposed = evidence.logits.astype(jnp.float32), _proposed(selection)
+    own = jnp.where(proposed, logits, -jnp.inf).max(axis=-1)
+    return own - jnp.where(proposed, -jnp.inf, logits).max(axis=-1)

@@ -1,0 +1,89 @@
+"""What a selector is, what it looks at, and how selectors compose."""
+
+from typing import Protocol
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from ssljax.types import PyTree, Selection, pytree
+
+
+@pytree
+class Evidence:
+    """What is known about each row.
+
+    Attributes:
+        labels: The given classes, and -1 where there is none, `int[N]`.
+        logits: The classifier's scores before the softmax, `[N, C]`.
+        features: Where the rows lie, `[N, D]`. Only `GMM` needs them.
+    """
+
+    labels: Array
+    logits: Array
+    features: Array | None = None
+
+
+class Selector(Protocol):
+    """Decides which pseudo-labels to trust. Both functions are pure."""
+
+    def init(self, key: Array, evidence: Evidence) -> PyTree:
+        """Returns the first state."""
+
+    def update(
+        self, state: PyTree, evidence: Evidence, selection: Selection | None = None
+    ) -> tuple[Selection, PyTree]:
+        """Narrows `selection`, or proposes targets if there is none. Given labels pass through."""
+
+
+@pytree
+class Chain:
+    """Selectors applied in turn. `chain` builds one."""
+
+    selectors: tuple[Selector, ...]
+
+    def init(self, key: Array, evidence: Evidence) -> PyTree:
+        keys = jax.random.split(key, len(self.selectors))
+        return tuple(s.init(k, evidence) for s, k in zip(self.selectors, keys, strict=True))
+
+    def update(
+        self, state: PyTree, evidence: Evidence, selection: Selection | None = None
+    ) -> tuple[Selection, PyTree]:
+        states = []
+        for selector, own in zip(self.selectors, state, strict=True):
+            selection, own = selector.update(own, evidence, selection)
+            states.append(own)
+        return proposal(evidence, selection), tuple(states)
+
+
+def chain(*selectors: Selector) -> Chain:
+    """Joins selectors: the first proposes targets, and the later ones narrow them.
+
+    Example:
+        >>> selector = chain(GMM(num_clusters=60), Agree())
+    """
+    return Chain(selectors)
+
+
+def proposal(evidence: Evidence, selection: Selection | None) -> Selection:
+    """The selection so far or, at the start of a chain, the classifier's label for every row."""
+    logits, labels = evidence.logits, evidence.labels
+    if logits.ndim != 2 or labels.shape != logits.shape[:1]:
+        raise ValueError(
+            f"Evidence needs labels [N] and logits [N, C], not {labels.shape} and {logits.shape}."
+        )
+    if not jnp.issubdtype(labels.dtype, jnp.signedinteger):
+        raise ValueError(f"Labels of type {labels.dtype} cannot mark a row with -1. Use int32.")
+    if selection is not None:
+        return selection
+    predicted = jnp.where(jnp.isnan(logits).any(axis=-1), -1, logits.argmax(axis=-1))
+    return narrow(evidence, Selection.of(predicted, logits.shape[-1]), jnp.array(True))
+
+
+def narrow(evidence: Evidence, selection: Selection, keep: Array) -> Selection:
+    """Drops the rows outside `keep`, and gives every labeled row its label with weight 1."""
+    given = Selection.of(evidence.labels, selection.target.shape[-1])
+    return Selection(
+        target=jnp.where(given.mask[:, None], given.target, selection.target),
+        weight=jnp.where(given.mask, 1.0, jnp.where(keep, selection.weight, 0.0)),
+    )

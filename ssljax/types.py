@@ -1,0 +1,112 @@
+"""The small frozen pytrees that every layer shares, and how to declare more of them."""
+
+import dataclasses
+import math
+from typing import Any, Self, TypeVar, dataclass_transform
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+PyTree = Any
+Metrics = dict[str, Array]
+UNLABELED = -1
+
+_T = TypeVar("_T")
+
+
+class InputError(ValueError):
+    """Something that the user can put right. The message names the cause and the fix."""
+
+
+def traced(default: _T, low: float = 0, high: float = math.inf) -> _T:
+    """Declares a hyperparameter that is a leaf: changing it compiles nothing."""
+    return dataclasses.field(default=default, metadata={"range": (low, high)})
+
+
+def static(default: _T, low: float = 0, high: float = math.inf, among: tuple[str, ...] = ()) -> _T:
+    """Declares a hyperparameter that sets shapes or picks code: changing it recompiles."""
+    metadata = {"static": True, "range": (low, high), "among": among}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+@dataclass_transform(frozen_default=True)
+def pytree(cls: type[_T]) -> type[_T]:
+    """Makes a class a frozen dataclass that JAX transformations accept."""
+    return jax.tree_util.register_dataclass(dataclasses.dataclass(frozen=True)(cls))
+
+
+@pytree
+class Selection:
+    """Which rows count, with which target and how much.
+
+    Attributes:
+        target: A distribution over the classes for each row, `[N, C]`.
+        weight: Between 0 and 1, `[N]`. Zero means that the row is not chosen.
+    """
+
+    target: Array
+    weight: Array
+
+    @classmethod
+    def of(cls, labels: Array, num_classes: int) -> Self:
+        """Chooses the rows whose label is not -1, with weight 1."""
+        target = jax.nn.one_hot(labels, num_classes, dtype=jnp.float32)
+        return cls(target, (labels >= 0).astype(jnp.float32))
+
+    @property
+    def mask(self) -> Array:
+        """The chosen rows, `bool[N]`."""
+        return self.weight > 0
+
+    @property
+    def labels(self) -> Array:
+        """The class of each chosen row and -1 for the others, `int[N]`."""
+        return jnp.where(self.mask, self.target.argmax(axis=-1), UNLABELED)
+
+
+@pytree
+class Scaling:
+    """The affine map from stored values to a model's inputs."""
+
+    offset: Array
+    scale: Array
+
+    def __call__(self, x: Array) -> Array:
+        return (x.astype(jnp.float32) - self.offset) * (1 / self.scale)
+
+
+@pytree
+class Data:
+    """The training rows. They never change, and hold no label that a learner may not see.
+
+    Attributes:
+        x: Images `[N, H, W, channels]` or vectors `[N, D]`, in their stored type.
+        labels: Class indices, with -1 for an unlabeled row, `[N]`.
+        scaling: Applied to each batch or block, so that the data is never held as floats.
+        num_classes: C.
+    """
+
+    x: Array
+    labels: Array
+    scaling: Scaling
+    num_classes: int = static(2)
+
+
+@pytree
+class Batch:
+    """The rows of one step.
+
+    Attributes:
+        x: Scaled inputs, `[B, ...]`.
+        target: `[B, C]`.
+        weight: How much each target counts, and 0 for a row without one, `[B]`.
+        index: Where each row stands in the data, `[B]`. A row can occur twice.
+        labeled_share: The expected share of rows with a target: M/N, if drawn uniformly.
+    """
+
+    x: Array
+    target: Array
+    weight: Array
+    index: Array
+    labeled_share: Array
