@@ -7,7 +7,7 @@ from typing import Protocol
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 from jax.scipy.ndimage import map_coordinates
 
 from ssljax import noise
@@ -39,7 +39,7 @@ class ShiftAndNoise:
 
     def __call__(self, key: Array, x: Array) -> Array:
         x = _random_shift(noise.uniform(key, (2,), _PARAMETERS), x, self.max_shift)
-        return x + self.noise * noise.normal(key, x.shape, _NOISE)
+        return _add_noise(key, x, self.noise)
 
 
 @pytree
@@ -57,10 +57,11 @@ class Handwriting:
         u = 2 * noise.uniform(key, (7,), _PARAMETERS) - 1
         side = jnp.array(x.shape[:2], jnp.float32)[:, None, None]
         wobble = self.elastic * side * _smooth_field(key, x.shape[:2])
-        source = _affine_grid(self.strength * u[:6], x.shape[:2]) + self.strength * wobble
+        grid = _affine_grid(self.strength * u[:6], x.shape[:2])
+        source = [line + self.strength * move for line, move in zip(grid, wobble, strict=True)]
 
         def resample(channel: Array) -> Array:
-            return map_coordinates(channel, list(source), order=1, mode="nearest")
+            return map_coordinates(channel, source, order=1, mode="nearest")
 
         x = jax.vmap(resample, in_axes=2, out_axes=2)(x)
         # A pixel is a large part of a small image's strokes.
@@ -95,26 +96,35 @@ class FeatureNoise:
 
     def __call__(self, key: Array, x: Array) -> Array:
         x = jnp.where(noise.uniform(key, x.shape, _PARAMETERS) < self.masking, 0, x)
-        return x + self.noise * noise.normal(key, x.shape, _NOISE)
+        return _add_noise(key, x, self.noise)
+
+
+def _add_noise(key: Array, x: Array, deviation: float) -> Array:
+    # XLA vectorizes the last axis only, and an image's has a channel or three.
+    flat = lax.optimization_barrier(x.reshape(-1))
+    noisy = flat + deviation * noise.normal(key, flat.shape, _NOISE)
+    return lax.optimization_barrier(noisy).reshape(x.shape)
 
 
 def _random_shift(u: Array, x: Array, limit: int) -> Array:
     offset = (u * (2 * limit + 1)).astype(jnp.int32)
     padded = jnp.pad(x, ((limit, limit), (limit, limit), (0, 0)))
-    return jax.lax.dynamic_slice(padded, (offset[0], offset[1], 0), x.shape)
+    # Lines of pixels are cut as flat runs, which XLA copies with vector instructions.
+    height, width, channels = x.shape
+    lines = lax.optimization_barrier(padded.reshape(len(padded), -1))
+    window = lax.dynamic_slice(lines, (offset[0], offset[1] * channels), (height, width * channels))
+    return window.reshape(x.shape)
 
 
-def _affine_grid(u: Array, shape: tuple[int, ...]) -> Array:
-    """Where each pixel comes from, `[2, H, W]`, given six amounts between -1 and 1."""
+def _affine_grid(u: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    """The row and the column that each pixel comes from, given six amounts between -1 and 1."""
     height, width = shape
     row = (jnp.arange(height)[:, None] - (height - 1) / 2) * jnp.exp(0.2 * u[1])
     column = (jnp.arange(width) - (width - 1) / 2) * jnp.exp(0.25 * u[2]) + 0.3 * u[3] * row
     cos, sin = jnp.cos(0.3 * u[0]), jnp.sin(0.3 * u[0])
-    return jnp.stack(
-        [
-            cos * row - sin * column + (height - 1) / 2 + 0.09 * height * u[4],
-            sin * row + cos * column + (width - 1) / 2 + 0.09 * width * u[5],
-        ]
+    return (
+        cos * row - sin * column + (height - 1) / 2 + 0.09 * height * u[4],
+        sin * row + cos * column + (width - 1) / 2 + 0.09 * width * u[5],
     )
 
 

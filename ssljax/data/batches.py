@@ -76,7 +76,7 @@ def draw(plan: Plan, state: State, data: Data, sampler: Sampler) -> Batch:
     # A weight that has decided how often a row is drawn must not count a second time.
     weight = state.selection.weight[index].at[:labeled].set(1)
     return Batch(
-        x=data.scaling(data.x[index]),
+        x=data.inputs(index),
         target=state.selection.target[index],
         weight=weight,
         index=index,

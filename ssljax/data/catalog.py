@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,23 +14,25 @@ from ssljax.data.dataset import Dataset
 from ssljax.types import InputError
 
 
+def url_infos(name: str) -> dict[str, Any]:
+    """The address, size and checksum that TFDS has on record for each file of a data set."""
+    return dict(tfds.builder_cls(name).url_infos)
+
+
 def download_idx(name: str, data_dir: Path) -> Dataset:
     """Downloads an MNIST-like data set, unless it is there, and verifies its checksums.
 
-    TFDS cannot prepare these sets without TensorFlow, so NumPy parses the files.
+    Files that lie in `data_dir / name` under their own names stand in for the download. TFDS
+    cannot prepare these sets without TensorFlow, so NumPy parses them.
     """
-    return download_idx_files(tfds.builder_cls(name).url_infos, data_dir / name)
-
-
-def download_idx_files(url_infos: Mapping[str, Any], folder: Path) -> Dataset:
-    """Fetches the four files. Any that lie in `folder` under their own names are used instead."""
-    urls = {info.filename.removesuffix(".gz"): url for url, info in url_infos.items()}
+    folder, infos = data_dir / name, url_infos(name)
+    urls = {info.filename.removesuffix(".gz"): url for url, info in infos.items()}
     try:
         manager = tfds.download.DownloadManager(
             download_dir=folder / "downloads",
             manual_dir=folder,
             manual_dir_instructions="The four .gz files.",
-            url_infos=dict(url_infos),
+            url_infos=infos,
             force_checksums_validation=True,
         )
         # Its progress bars would be drawn even for files that are there already.

@@ -76,7 +76,7 @@ class Gradient:
         count = max(_CALIBRATION_VALUES // data.x[0].size, 64)
         if count < len(rows):
             rows = jax.random.randint(state.key, (count,), 0, len(rows))
-        variables = self.model.calibrate(state.variables, data.scaling(data.x[rows]))
+        variables = self.model.calibrate(state.variables, data.inputs(rows))
         return replace(state, variables=variables)
 
     def baseline(self) -> Learner:

@@ -2,7 +2,6 @@
 
 import flax.linen as nn
 import jax
-import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
@@ -48,4 +47,4 @@ def dropout(keys: Array | None, x: Array, rate: ArrayLike, stream: int) -> Array
     if keys is None:
         return x
     draws = jax.vmap(lambda key: noise.uniform(key, x.shape[1:], stream))(keys)
-    return x * jnp.where(draws >= rate, 1 / (1 - rate), 0).astype(x.dtype)
+    return x * ((draws >= rate) * (1 / (1 - rate))).astype(x.dtype)

@@ -52,7 +52,7 @@ def train(
     seed: int,
     plan: Plan | None = None,
     checkpoints: Checkpoints | None = None,
-    hooks: Hooks = Hooks(),  # noqa: B008
+    hooks: Hooks = Hooks(),
 ) -> tuple[State, Progress]:
     """Trains to the end, from the latest checkpoint if there is one. Call it in `devices.use`.
 

@@ -1,0 +1,174 @@
+"""Times each job beside its peer, in turn, and prints the ratio and its spread.
+
+    pip install ".[peers]"
+    python -m experiments.benchmark --data=mnist
+
+Use an idle machine. The data must be 28×28 gray images.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import jax
+import numpy as np
+from absl import app, flags
+
+from experiments.speed import classical, steps, timing
+from ssljax import pca, recipes
+from ssljax.data import sources, split
+from ssljax.run import devices
+
+_JOBS = ("paper_cnn", "mlp", "mixture", "logistic", "ensemble", "rows")
+_DATA = flags.DEFINE_string("data", "mnist", "As for `ssljax train`.")
+_ONLY = flags.DEFINE_multi_enum("only", _JOBS, _JOBS, "The jobs to run.")
+_REPEATS = flags.DEFINE_integer("repeats", 9, "Turns for each job; a third for long ones.", 1)
+
+# Without these, glibc returns large blocks to the system, and PyTorch spends half its time on page
+# faults. They are read at start-up, and ssljax is measured with them too.
+_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(2**31 - 1), "MALLOC_TRIM_THRESHOLD_": str(2**32)}
+
+# The multiply-adds of each layer's direct form, for one image. The first needs no input gradient.
+_LAYERS = {
+    "paper_cnn": (784 * 9 * 32, 196 * 288 * 64, 3136 * 128, 128 * 10),
+    "mlp": (784 * 256, 256 * 256, 256 * 256, 256 * 10),
+}
+
+
+def _report(title: str, seconds: dict[str, list], peer: str, floor: float | None = None) -> None:
+    print(f"\n{title}")
+    for name, times in seconds.items():
+        print(f"  {name:<22}{timing.duration(times)}")
+    print(f"  against {peer}: {timing.ratio(seconds[peer], seconds['ssljax'])}")
+    if floor:
+        distance = statistics.median(seconds["ssljax"]) / floor
+        print(f"  matmul limit: {timing.duration([floor])}; ssljax takes {distance:.2f}x that")
+
+
+def _pi(model: str, count: int, problem: split.Split, rate: float) -> None:
+    from experiments.speed import torch_pi  # The other jobs run without PyTorch.
+
+    data = problem.data
+    learner = recipes.build(data, "pi", model, "paper")
+    contenders = {"ssljax": steps.driver_steps(learner, data, count)}
+    x, labels = np.asarray(data.x), np.asarray(data.labels)
+    for name, compiled in (("PyTorch eager", False), ("PyTorch compiled", True)):
+        contenders[name] = torch_pi.pi_steps(model, x, labels, count, compiled)
+    if model == "paper_cnn":
+        contenders["plain Flax"] = steps.plain_flax_steps(learner, data, count // 4)
+    seconds = timing.race(contenders, _REPEATS.value)
+    flops = 2 * 200 * (3 * sum(_LAYERS[model]) - _LAYERS[model][0])
+    _report(f"Pi step, {model}", seconds, timing.fastest(seconds, "PyTorch"), flops / rate)
+    if "plain Flax" in seconds:
+        print(f"  against plain Flax: {timing.ratio(seconds['plain Flax'], seconds['ssljax'])}")
+
+
+def _mixture(problem: split.Split, rate: float) -> None:
+    x = np.array(jax.jit(pca.embed, static_argnums=1)(problem.data, 40)[0])
+    job = classical.Mixtures(x, iterations=10)
+    job.ours()
+    seconds = timing.race({"ssljax": job.ours, "scikit-learn": job.theirs}, _long_repeats(), False)
+    flops = 2 * 2 * len(x) * classical.COMPONENTS * (41 * 42 // 2)
+    _report(f"EM iteration, {len(x):,} x 40, 60 full", seconds, "scikit-learn", flops / rate)
+    print("  log-likelihood: ssljax {:.4f}, scikit-learn {:.4f}".format(*job.log_likelihoods()))
+
+
+def _logistic(problem: split.Split) -> None:
+    ours: list[float] = []
+    theirs: list[float] = []
+    contenders = {
+        "ssljax": classical.our_self_training(problem, ours),
+        "scikit-learn": classical.their_self_training(problem, theirs),
+    }
+    seconds = timing.race(contenders, _long_repeats(), warm_up=False)
+    _report("Logistic self-training, compilation included", seconds, "scikit-learn")
+    print(f"  test accuracy: ssljax {min(ours):.2%}, scikit-learn {max(theirs):.2%}")
+
+
+def _ensemble(problem: split.Split) -> None:
+    data = problem.data
+    larger = replace(data, x=np.tile(data.x, (10, 1, 1, 1)), labels=np.tile(data.labels, 10))  # type: ignore[arg-type]
+    learner = recipes.build(data, "temporal_ensembling", "mlp", "paper")
+    sizes = {f"{len(d.x):,} rows": steps.driver_steps(learner, d, 100) for d in (data, larger)}
+    small, large = timing.race(sizes, 3 * _REPEATS.value).values()
+    print("\nTemporal-ensembling step, mlp, at ten times the rows")
+    print(f"  {timing.duration(small)} to {timing.duration(large)}: {timing.ratio(large, small)}")
+
+
+def _rows(problem: split.Split) -> None:
+    """Whole commands, each in its own process, for their peak memory."""
+    print("\n`ssljax train` at one and ten times the rows, with as many times the steps")
+    x, truth = np.asarray(problem.data.x), problem.truth
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for copies in (1, 10):
+            np.savez(
+                folder / f"{copies}.npz", x=np.tile(x, (copies, 1, 1, 1)), y=np.tile(truth, copies)
+            )
+        for method, options in (
+            ("temporal_ensembling", ["--model=mlp"]),
+            ("gmm_self_training", ["--augment=none", "--set=rounds=3"]),
+        ):
+            times = []
+            for copies in (1, 10):
+                workdir = folder / f"{method}-{copies}"
+                job = [f"--data={folder / f'{copies}.npz'}", "--labels=600", f"--method={method}"]
+                job += [*options, f"--steps={1500 * copies}", f"--workdir={workdir}"]
+                seconds, peak = _measure(job, folder / f"cache-{method}-{copies}")
+                times.append(json.loads((workdir / "result.json").read_text())["train_seconds"])
+                print(
+                    f"  {method}, {len(x) * copies:,} rows ({x.nbytes * copies / 1e9:.2f} GB): "
+                    f"trained in {times[-1]:.1f} s of {seconds:.1f} s, peak memory {peak:.2f} GB"
+                )
+            print(f"  {method}: {times[1] / times[0]:.2f}x the time")
+
+
+def _measure(job: list[str], cache: Path) -> tuple[float, float]:
+    """The seconds and the peak gigabytes of one command. The child reports its own peak."""
+    environment = {k: v for k, v in os.environ.items() if k not in _MALLOC}
+    program = (
+        "import sys; from ssljax import cli; code = cli.main();"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]); sys.exit(code)"
+    )
+    start = time.perf_counter()
+    output = subprocess.check_output(
+        [sys.executable, "-c", program, "train", *job],
+        env=environment | {"XDG_CACHE_HOME": str(cache)},
+    )
+    return time.perf_counter() - start, int(output.split()[-1]) * 1024 / 1e9
+
+
+def _long_repeats() -> int:
+    return max(_REPEATS.value // 3, 1)
+
+
+def main(argv: Sequence[str]) -> None:
+    if len(argv) > 1:
+        raise app.UsageError(f"Unexpected arguments: {argv[1:]}")
+    problem = split.split(sources.load(_DATA.value), seed=0, labels=600)
+    with devices.use(jax.devices()[:1]):
+        rate = timing.matmul_rate()
+        print(f"{jax.devices()[0].device_kind}, {os.cpu_count()} cores, {rate / 1e9:.0f} GFLOP/s")
+        jobs: dict[str, Callable[[], None]] = {
+            "paper_cnn": lambda: _pi("paper_cnn", 16, problem, rate),
+            "mlp": lambda: _pi("mlp", 100, problem, rate),
+            "mixture": lambda: _mixture(problem, rate),
+            "logistic": lambda: _logistic(problem),
+            "ensemble": lambda: _ensemble(problem),
+            "rows": lambda: _rows(problem),
+        }
+        for name in _ONLY.value:
+            jobs[name]()
+
+
+if __name__ == "__main__":
+    if not _MALLOC.items() <= os.environ.items():
+        os.execve(sys.executable, sys.orig_argv, os.environ | _MALLOC)
+    app.run(main)

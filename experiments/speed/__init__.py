@@ -1,0 +1,1 @@
+"""The jobs that `experiments/benchmark.py` times, and their peers."""

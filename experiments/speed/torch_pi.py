@@ -1,0 +1,66 @@
+"""The paper's Π step in PyTorch, with the settings that make it fastest on a CPU."""
+
+import math
+from collections.abc import Iterator
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from experiments.speed.timing import Work
+
+_BATCH = 100
+
+
+def _network(name: str) -> nn.Module:
+    if name == "mlp":
+        hidden = [nn.Linear(784, 256), nn.ReLU(inplace=True), nn.Dropout()]
+        hidden += [nn.Linear(256, 256), nn.ReLU(inplace=True), nn.Dropout()]
+        hidden += [nn.Linear(256, 256), nn.ReLU(inplace=True)]
+        return nn.Sequential(nn.Flatten(), *hidden, nn.Linear(256, 10))
+    # Pooling before the ReLU gives the same result from a quarter of the values.
+    trunk = [nn.Conv2d(1, 32, 3, padding=1), nn.MaxPool2d(2), nn.ReLU(inplace=True)]
+    trunk += [nn.Conv2d(32, 64, 3, padding=1), nn.MaxPool2d(2), nn.ReLU(inplace=True)]
+    head = [nn.Linear(3136, 128), nn.ReLU(inplace=True), nn.Dropout(), nn.Linear(128, 10)]
+    return nn.Sequential(*trunk, nn.Flatten(), *head).to(memory_format=torch.channels_last)
+
+
+def pi_steps(model: str, x: NDArray, labels: NDArray, steps: int, compiled: bool) -> Work:
+    """Shuffled batches, two shifted and noisy views in one pass, both losses, and fused Adam."""
+    network = _network(model)
+    optimizer = torch.optim.Adam(network.parameters(), fused=True)
+    padded = functional.pad(torch.tensor(x[..., 0]), (2, 2, 2, 2))
+    windows = padded.unfold(1, 28, 1).unfold(2, 28, 1)
+    targets = torch.tensor(labels).long()
+    w_max = 30 * float((labels >= 0).mean())
+
+    def objective(views: Tensor, noise: Tensor, y: Tensor, w: Tensor) -> Tensor:
+        inputs = torch.add(views / 255, noise, alpha=0.15).unsqueeze(1)
+        logits = network(inputs.contiguous(memory_format=torch.channels_last))
+        supervised = functional.cross_entropy(logits, y, ignore_index=-1, reduction="sum")
+        return supervised / len(y) + w * functional.mse_loss(*logits.softmax(1).chunk(2))
+
+    loss = torch.compile(objective) if compiled else objective
+
+    def batches() -> Iterator[Tensor]:
+        while True:
+            yield from torch.randperm(len(x))[: len(x) // _BATCH * _BATCH].split(_BATCH)
+
+    stream = enumerate(batches())
+
+    def work() -> int:
+        for _ in range(steps):
+            step, index = next(stream)
+            ramp = math.exp(-5 * (1 - min(step / 48_000, 1)) ** 2)
+            optimizer.param_groups[0]["lr"] = 1e-3 * ramp
+            index = index.repeat(2)
+            rows, columns = torch.randint(5, (2, len(index)))
+            views = windows[index, rows, columns]
+            optimizer.zero_grad()
+            noise = torch.randn(views.shape)
+            loss(views, noise, targets[index], torch.tensor(ramp * w_max)).backward()
+            optimizer.step()
+        return steps
+
+    return work

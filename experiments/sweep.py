@@ -1,0 +1,66 @@
+"""Trains a grid of seeds and hyperparameters with one compilation, and prints the accuracies.
+
+    python -m experiments.sweep --data=mnist --labels=600 --validation=10000 \
+        --method=gmm_self_training --augment=none --seeds=0,1,2 --grid=purity=0.8,0.87,0.93
+
+It takes the flags of `ssljax train`. Choose settings with `--validation`, never on the test set.
+"""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from absl import app, flags
+
+from ssljax import cli
+from ssljax.run import devices, sweep
+from ssljax.run.predictor import Predictor
+from ssljax.types import InputError
+
+cli.define_job_flags(flags.FLAGS)
+_SEEDS = flags.DEFINE_list("seeds", None, "The seeds. Default: that of --seed.")
+_GRID = flags.DEFINE_multi_string("grid", [], "name=value,value,... for a traced hyperparameter.")
+_TOGETHER = flags.DEFINE_integer("together", None, "How many trials to vmap.", 1)
+
+
+def _sweep() -> None:
+    job = cli.job_from_flags(flags.FLAGS)
+    if job.unlabeled is not None:
+        raise InputError("--unlabeled would give each seed other rows, and a sweep shares them.")
+    seeds = [int(seed) for seed in _SEEDS.value or [job.seed]]
+    axes = {name: text.split(",") for name, _, text in (g.partition("=") for g in _GRID.value)}
+    grid = [dict(zip(axes, point, strict=True)) for point in itertools.product(*axes.values())]
+    dataset = job.load()
+    jobs = [replace(job, seed=s, settings={**job.settings, **p}) for p in grid for s in seeds]
+    prepared = [j.prepare(dataset) for j in jobs]
+    if dataset.x_test is None:
+        raise InputError("The data has no test set to compare on. Add --validation.")
+    trials = [
+        sweep.Trial(learner, j.seed, np.asarray(problem.data.labels))
+        for j, (problem, learner) in zip(jobs, prepared, strict=True)
+    ]
+    with devices.use():
+        results = sweep.sweep(trials, prepared[0][0].data, _TOGETHER.value)
+    accuracies = [
+        np.mean(np.asarray(Predictor.of(learner, result.variables, problem).right(problem)))
+        for (problem, learner), result in zip(prepared, results, strict=True)
+    ]
+    print(f"{'Validation' if job.validation else 'Test'} accuracy for seeds {seeds}")
+    for point, row in zip(grid, np.reshape(accuracies, (len(grid), -1)), strict=True):
+        settings = " ".join(f"{name}={value}" for name, value in point.items())
+        print(f"mean {row.mean():.2%}  ({', '.join(f'{a:.2%}' for a in row)})  {settings}")
+
+
+def main(argv: Sequence[str]) -> None:
+    cli.configure_process()
+    try:
+        if len(argv) > 1:
+            raise InputError(f"Unexpected arguments: {argv[1:]}")
+        _sweep()
+    except InputError as error:
+        raise app.UsageError(str(error), exitcode=2) from error
+
+
+if __name__ == "__main__":
+    app.run(main)

@@ -1,0 +1,115 @@
+"""A mixture's parameters, and the densities that follow from them."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.scipy.linalg import solve_triangular
+from jax.typing import ArrayLike
+
+from ssljax import blocks
+from ssljax.types import PyTree, pytree, static
+
+COVARIANCES = ("full", "diag", "tied")
+
+# Accelerators otherwise round matrix products to about three digits.
+einsum = partial(jnp.einsum, precision=lax.Precision.HIGHEST)
+
+
+@pytree
+class Mixture:
+    """A mixture of K Gaussians in D dimensions.
+
+    Attributes:
+        weights: `[K]`, summing to 1.
+        means: `[K, D]`.
+        covariances: `[K, D, D]` if full, `[K, D]` if diag, and `[D, D]` if tied.
+        covariance: Which of the three it is.
+    """
+
+    weights: Array
+    means: Array
+    covariances: Array
+    covariance: str = static("full")
+
+
+@pytree
+class Components:
+    """A mixture prepared for evaluation. Each array has a leading axis K, or none for one of them.
+
+    Attributes:
+        factor: Whitens an offset from the mean: the inverse Cholesky factor, or its diagonal.
+        log_peak: The log of the weight times the density at the mean.
+    """
+
+    mean: Array
+    factor: Array
+    log_peak: Array
+
+
+@jax.jit
+def log_prob(mixture: Mixture, x: ArrayLike) -> Array:
+    """The log density of each row, `[N]`."""
+    return _map_log_joint(partial(jax.nn.logsumexp, axis=1), mixture, x)
+
+
+@jax.jit
+def posterior(mixture: Mixture, x: ArrayLike) -> Array:
+    """The probability that each row came from each component, `[N, K]`."""
+    return _map_log_joint(jax.nn.softmax, mixture, x)
+
+
+@jax.jit
+def assign(mixture: Mixture, x: ArrayLike) -> tuple[Array, Array, Array]:
+    """Each row's most likely component, its posterior and their joint log density, all `[N]`."""
+
+    def best(joint: Array) -> tuple[Array, Array, Array]:
+        return joint.argmax(axis=1), jax.nn.softmax(joint).max(axis=1), joint.max(axis=1)
+
+    return _map_log_joint(best, mixture, x)
+
+
+def as_rows(x: ArrayLike) -> Array:
+    rows = jnp.asarray(x)
+    if rows.ndim != 2 or rows.size == 0:
+        raise ValueError(f"x must be [N, D] and not empty, but its shape is {rows.shape}.")
+    return rows.astype(jnp.promote_types(rows.dtype, jnp.float32))
+
+
+def components(mixture: Mixture) -> Components:
+    num_components, dims = mixture.means.shape
+    if mixture.covariance == "diag":
+        factor = diagonal = lax.rsqrt(mixture.covariances)
+    else:
+        cholesky = jnp.linalg.cholesky(mixture.covariances)
+        identity = jnp.broadcast_to(jnp.eye(dims, dtype=cholesky.dtype), cholesky.shape)
+        factor = solve_triangular(cholesky, identity, lower=True)
+        factor = jnp.broadcast_to(factor, (num_components, dims, dims))
+        diagonal = jnp.diagonal(factor, axis1=1, axis2=2)
+    log_volume = dims / 2 * math.log(2 * math.pi) - jnp.log(diagonal).sum(axis=1)
+    return Components(mixture.means, factor, jnp.log(mixture.weights) - log_volume)
+
+
+def as_columns(block: Array) -> Array:
+    """A block of rows as `[D, B]`, so that the long axis is the one that gets vectorized."""
+    return lax.optimization_barrier(block.T)
+
+
+def log_joint(component: Components, columns: Array) -> Array:
+    """`log p(x, k)` for one component k and a block `[D, B]`, `[B]`."""
+    offsets, factor = columns - component.mean[:, None], component.factor
+    white = factor[:, None] * offsets if factor.ndim == 1 else einsum("ed,db->eb", factor, offsets)
+    return component.log_peak - jnp.sum(white**2, axis=0) / 2
+
+
+def _map_log_joint(fn: Callable[[Array], PyTree], mixture: Mixture, x: ArrayLike) -> PyTree:
+    rows, means = as_rows(x), mixture.means
+    if rows.shape[1] != means.shape[1]:
+        raise ValueError(f"x has {rows.shape[1]} features, and the mixture {means.shape[1]}.")
+    joint = partial(jax.vmap(log_joint, (0, None)), components(mixture))
+    return blocks.map_rows(
+        lambda b: fn(joint(as_columns(b)).T), rows, blocks.block_size(means.size)
+    )

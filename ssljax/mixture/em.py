@@ -1,0 +1,113 @@
+"""Expectation maximization (Dempster, Laird and Rubin 1977)."""
+
+import dataclasses
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from ssljax import blocks, kmeans
+from ssljax.mixture.density import COVARIANCES, Mixture, as_columns, as_rows, einsum
+from ssljax.mixture.expectation import Moments, expect, sums_about
+from ssljax.types import PyTree
+
+_REGULARIZATION = 1e-10
+
+
+@partial(jax.jit, static_argnames=("num_components", "covariance"))
+def fit(
+    key: Array,
+    x: ArrayLike,
+    num_components: int = 60,
+    covariance: str = "full",
+    max_iter: ArrayLike = 100,
+    tol: ArrayLike = 1e-3,
+    *,
+    regularization: ArrayLike = _REGULARIZATION,
+) -> Mixture:
+    """Fits a mixture by EM, from a k-means start.
+
+    Args:
+        key: Picks the start.
+        x: The rows, `[N, D]`.
+        num_components: K.
+        covariance: `full`, `diag` or `tied`.
+        max_iter: The most EM iterations. 0 returns the start.
+        tol: Stop once the mean log-likelihood changes by less. 0 runs every iteration.
+        regularization: The share of each feature's variance added to every component's.
+    """
+    if covariance not in COVARIANCES:
+        raise ValueError(f"covariance must be one of {COVARIANCES}, not {covariance!r}.")
+    if num_components < 1:
+        raise ValueError(f"num_components must be at least 1, not {num_components}.")
+    rows = as_rows(x)
+    center = rows.mean(axis=0)
+    centered = rows - center
+    centers = kmeans.fit(key, centered, num_components)
+
+    def sums(block: Array, counts: Array) -> PyTree:
+        member = jax.nn.one_hot(kmeans.nearest(block, centers), num_components, dtype=block.dtype)
+        about = partial(sums_about, columns=as_columns(block), diagonal=covariance == "diag")
+        return jax.vmap(about)(centers, member.T * counts)
+
+    moments = Moments(centers, *blocks.sum_rows(sums, centered, blocks.block_size(centers.size)))
+    start = _maximize(moments, covariance, _floor(centered, regularization))
+    return refit(_shifted(start, center), rows, max_iter, tol, regularization=regularization)
+
+
+@jax.jit
+def refit(
+    mixture: Mixture,
+    x: ArrayLike,
+    max_iter: ArrayLike = 100,
+    tol: ArrayLike = 1e-3,
+    *,
+    regularization: ArrayLike = _REGULARIZATION,
+) -> Mixture:
+    """Continues EM from `mixture`. The other arguments are those of `fit`."""
+    rows = as_rows(x)
+    center = rows.mean(axis=0)
+    centered = rows - center
+    floor = _floor(centered, regularization)
+
+    def unfinished(carry: PyTree) -> Array:
+        iteration, _, previous, current = carry
+        return (iteration < max_iter) & ~(abs(current - previous) < tol)
+
+    def iterate(carry: PyTree) -> PyTree:
+        iteration, old, _, current = carry
+        moments, log_likelihood = expect(old, centered)
+        new = _maximize(moments, old.covariance, floor)
+        return iteration + 1, new, current, log_likelihood / len(rows)
+
+    unknown = jnp.array(jnp.nan, rows.dtype)
+    start = jax.tree.map(lambda leaf: leaf.astype(rows.dtype), _shifted(mixture, -center))
+    return _shifted(lax.while_loop(unfinished, iterate, (0, start, unknown, unknown))[1], center)
+
+
+def _shifted(mixture: Mixture, offset: Array) -> Mixture:
+    return dataclasses.replace(mixture, means=mixture.means + offset)
+
+
+def _floor(centered: Array, regularization: ArrayLike) -> Array:
+    """The least variance for each feature. It is relative, so that units do not matter."""
+    constant = centered.min(axis=0) == centered.max(axis=0)
+    return regularization * jnp.where(constant, 1, jnp.mean(centered**2, axis=0))
+
+
+def _maximize(moments: Moments, covariance: str, floor: Array) -> Mixture:
+    """The M step. The diagonal grows by the rounding error, so that it stays positive definite."""
+    count = moments.count + 10 * jnp.finfo(moments.count.dtype).eps
+    weights, step = count / count.sum(), moments.first / count[:, None]
+    slack = (4 + len(floor) / 4) * jnp.finfo(step.dtype).eps
+    if covariance == "diag":
+        covariances = moments.second / count[:, None] * (1 + slack) - step**2 + floor
+    else:
+        second = (moments.second + moments.second.mT) / (2 * count[:, None, None])
+        diagonal = jnp.eye(len(floor), dtype=floor.dtype) * (slack * second + floor)
+        covariances = second - step[:, :, None] * step[:, None] + diagonal
+    if covariance == "tied":
+        covariances = einsum("k,kde->de", weights, covariances)
+    return Mixture(weights, moments.origin + step, covariances, covariance)

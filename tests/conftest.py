@@ -1,0 +1,43 @@
+import gzip
+import os
+import struct
+
+import hypothesis
+import numpy as np
+import pytest
+
+hypothesis.settings.register_profile("ssljax", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("ssljax")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_compilation_cache(tmp_path_factory):
+    """Tests share compiled programs with their subprocesses, and never touch the user's cache."""
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def blobs():
+    """Makes three well-separated classes of six-dimensional rows."""
+
+    def make(count, seed=0):
+        y = np.arange(count) % 3
+        noise = np.random.default_rng(seed).normal(size=(count, 6))
+        return (5 * np.tile(np.eye(3), 2)[y] + noise).astype(np.float32), y
+
+    return make
+
+
+@pytest.fixture
+def idx_folder(tmp_path):
+    """Four small gzipped IDX files."""
+    folder = tmp_path / "idx"
+    folder.mkdir()
+    for prefix, count in (("train", 12), ("t10k", 6)):
+        images = np.arange(count * 20, dtype=np.uint8).reshape(count, 5, 4)
+        labels = (np.arange(count) % 3).astype(np.uint8)
+        for kind, array in (("images-idx3", images), ("labels-idx1", labels)):
+            header = struct.pack(f">4B{array.ndim}I", 0, 0, 8, array.ndim, *array.shape)
+            content = gzip.compress(header + array.tobytes())
+            (folder / f"{prefix}-{kind}-ubyte.gz").write_bytes(content)
+    return folder

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+
+from ssljax.data import split
+from ssljax.data.dataset import Dataset
+from ssljax.types import InputError
+
+X4 = np.array([[0], [0.1], [1], [1.1]], np.float32)
+ROWS = Dataset(np.arange(60, dtype=np.float32)[:, None], np.arange(60) % 3)
+
+
+@pytest.mark.parametrize(
+    ("y", "classes"),
+    [
+        (["cat", -1, "dog", -1], ["cat", "dog"]),
+        (["cat", np.nan, "dog", ""], ["cat", "dog"]),
+        ([b"cat", b"", b"dog", b"-1"], ["cat", "dog"]),
+        ([3, np.nan, 20, -1], [3, 20]),
+        (["hId", -1, "hid", -1], ["hId", "hid"]),
+        (["+", -1, "-", -1], ["+", "-"]),
+        (["NA", -1, "None", -1], ["NA", "None"]),
+        ([2**40, -1, 2**40 + 1, -1], [2**40, 2**40 + 1]),
+    ],
+)
+def test_classes_stay_as_written(y, classes):
+    problem = split.split(Dataset(X4, np.array(y)), seed=0)
+    assert problem.classes == classes
+    assert problem.data.labels.tolist() == [0, -1, 1, -1]
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        (np.array([-1, -1, 1, 1]), "only one class"),
+        (np.array([0, 255, 1, 255], np.uint8), "255"),
+        (np.array([0, 0.5, 1, 1]), "0.5"),
+        (None, "no array y"),
+    ],
+)
+def test_bad_labels_are_named(y, message):
+    with pytest.raises(InputError, match=message):
+        split.split(Dataset(X4, y), seed=0)
+
+
+def test_the_seed_picks_balanced_labels_and_the_truth_stays_out_of_the_data():
+    a, b = (split.split(ROWS, seed, labels=10) for seed in (0, 1))
+    assert np.bincount(a.data.labels + 1).tolist() == [50, 4, 3, 3]
+    assert (a.data.labels != b.data.labels).any()
+    np.testing.assert_array_equal(a.truth, ROWS.y)
+
+
+def test_a_rare_class_leaves_its_share_to_the_others():
+    problem = split.split(Dataset(ROWS.x, np.minimum(np.arange(60), 1)), 0, labels=10)
+    assert np.bincount(problem.data.labels + 1).tolist() == [50, 1, 9]
+
+
+def test_capping_the_unlabeled_rows_keeps_the_labeled_ones():
+    problem = split.split(ROWS, 0, labels=6, unlabeled=5)
+    assert np.bincount(problem.data.labels + 1).tolist() == [5, 2, 2, 2]
+    np.testing.assert_array_equal(problem.truth, problem.data.x[:, 0] % 3)
+
+
+@pytest.mark.parametrize("count", [2, 61])
+def test_an_impossible_number_of_labels_is_refused(count):
+    with pytest.raises(InputError, match="Choose from 3 to 60"):
+        split.split(ROWS, 0, labels=count)
+
+
+def test_held_out_rows_leave_the_training_data():
+    held = split.hold_out(ROWS, 15)
+    assert sorted([*held.x[:, 0], *held.x_test[:, 0]]) == list(range(60))
+    np.testing.assert_array_equal(held.y_test, held.x_test[:, 0] % 3)
+
+
+def test_the_baseline_s_scaling_knows_nothing_of_unlabeled_rows():
+    alone = split.labeled_only(split.split(Dataset(X4, np.array([0, -1, 1, -1])), 0))
+    assert alone.data.scaling.offset.tolist() == [0.5]
+
+
+def test_columns_are_standardized_unless_constant_or_binary():
+    x = np.array([[1, 5, 0], [2, 5, 0], [3, 5, 10]], np.float32)
+    np.testing.assert_allclose(split.as_data(x, None, 2).scaling.scale, [(2 / 3) ** 0.5, 1, 10])
+
+
+def test_a_test_set_that_does_not_match_is_refused():
+    images, y = np.full((4, 5, 5, 1), 255, np.uint8), np.array([0, 1, 0, 1])
+    images[:, 0] = 0
+    for x_test, y_test, message in (
+        (images / 255, y, "same scale"),
+        (images[:, :4], y, "same shape"),
+        (images, y + 1, "class 2"),
+    ):
+        with pytest.raises(InputError, match=message):
+            split.split(Dataset(images, y, x_test, y_test), 0)

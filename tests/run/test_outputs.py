@@ -1,0 +1,63 @@
+import csv
+
+import numpy as np
+import pytest
+
+from ssljax.run import documents, predictions, verdict, workdir
+from ssljax.types import InputError
+
+
+@pytest.mark.parametrize(
+    ("gained", "lost", "word", "p_value"),
+    [
+        (6, 0, "helped", 2 / 64),
+        (0, 6, "hurt", 2 / 64),
+        (5, 0, "inconclusive", 2 / 32),
+        (0, 0, "inconclusive", 1),
+    ],
+)
+def test_the_verdict_is_mcnemar_s_exact_test(gained, lost, word, p_value):
+    run = np.array([True] * gained + [False] * lost + [True, False] * 50)
+    baseline = np.array([False] * gained + [True] * lost + [True, False] * 50)
+    result = verdict.compare(run, baseline)
+    assert (result["verdict"], result["p_value"]) == (word, pytest.approx(p_value))
+
+
+def test_classes_come_back_as_typed_unless_a_spreadsheet_would_run_them(tmp_path):
+    kept, formulas = ["+", "-", "-2", "a,b", "é", -3], ["=1+1", "@SUM(A1)", "-2+3", " +cmd|x"]
+    predictions.write(tmp_path / "p.csv", np.eye(10), kept + formulas)
+    with (tmp_path / "p.csv").open(encoding="utf-8") as file:
+        written = [row["predicted_label"] for row in csv.DictReader(file)]
+    assert written == [str(label) for label in kept] + [f"'{label}" for label in formulas]
+
+
+def test_a_given_label_stands_against_the_model(tmp_path):
+    probs = np.array([[0.01, 0.99], [0.01, 0.99], [0.6, 0.4]])
+    predictions.write(tmp_path / "p.csv", probs, ["a", "b"], given=np.array([0, -1, -1]))
+    assert (tmp_path / "p.csv").read_text().splitlines() == [
+        "row,predicted_label,confidence,trusted,source",
+        "0,a,1.0000,true,given",
+        "1,b,0.9900,true,predicted",
+        "2,a,0.6000,false,predicted",
+    ]
+
+
+def test_the_log_is_rewound_to_the_checkpoint(tmp_path):
+    path = tmp_path / "metrics.jsonl"
+    path.write_text('{"step": 1}\n{"step": 2}\n{"step": 3}\n{"st')
+    log = workdir.MetricsLog(path)
+    log.rewind(2)
+    log.append({"step": 4})
+    assert path.read_text() == '{"step": 1}\n{"step": 2}\n{"step": 4}\n'
+    assert [record["step"] for record in log.records] == [1, 2, 4]
+
+
+def test_a_folder_in_use_is_refused(tmp_path):
+    with workdir.claim(tmp_path, {}), pytest.raises(InputError, match="Another run"):
+        workdir.claim(tmp_path, {}).__enter__()
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    (tmp_path / "a.json").write_text('{"format_version": 99}')
+    with pytest.raises(InputError, match="Upgrade"):
+        documents.read(tmp_path / "a.json")

@@ -1,0 +1,118 @@
+"""What every recipe must do."""
+
+import contextlib
+from dataclasses import replace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from ssljax import hyperparameters, recipes
+from ssljax.data import batches, split
+from ssljax.data.dataset import Dataset
+from ssljax.run import devices, loop, programs
+from ssljax.run.checkpoints import Checkpoints
+from ssljax.run.predictor import Predictor
+
+SMALL = {"rounds": 3, "num_clusters": 3, "threshold": 0.7, "neighbors": 3}
+CASES = [(name, "mlp", "default") for name in recipes.RECIPES] + [
+    ("temporal_ensembling", "logistic", "paper"),
+    ("percentile_self_training", "logistic", "default"),
+    ("gmm_self_training", "knn", "default"),
+]
+
+
+class Interrupted(Exception):
+    pass
+
+
+@pytest.fixture(scope="module")
+def problem(blobs):
+    """Row 0 has a label that everything else contradicts."""
+    problem = split.split(Dataset(*blobs(150), *blobs(90, seed=1)), seed=0, labels=30)
+    problem.data.labels[0] = 1
+    return problem
+
+
+@pytest.fixture(scope="module", params=CASES, ids="-".join)
+def learner(request, problem):
+    known = hyperparameters.values(recipes.build(problem.data, *request.param))
+    settings = SMALL | ({"learning_rate": 0.05} if "logistic" in request.param else {})
+    settings = {name: value for name, value in settings.items() if name in known}
+    return recipes.build(problem.data, *request.param, steps=150, settings=settings)
+
+
+@pytest.fixture(scope="module")
+def trained(learner, problem):
+    return train(learner, problem)
+
+
+def train(learner, problem, seed=0, **options):
+    with devices.use():
+        state, _ = loop.train(learner, problem.data, seed, **options)
+        return devices.to_host(replace(state, key=jax.random.key_data(state.key)))
+
+
+def assert_identical(a, b):
+    jax.tree.map(np.testing.assert_array_equal, a, b)
+
+
+def test_learns_a_toy_problem(learner, problem, trained):
+    assert Predictor.of(learner, trained.variables, problem).right(problem).mean() > 0.9
+
+
+def test_given_labels_are_never_overwritten(problem, trained):
+    given = problem.data.labels >= 0
+    np.testing.assert_array_equal(trained.selection.labels[given], problem.data.labels[given])
+    assert (trained.selection.weight[given] == 1).all()
+
+
+def test_the_same_seed_gives_the_same_result(learner, problem, trained):
+    assert_identical(train(learner, problem), trained)
+
+
+def test_compiles_once_for_all_steps_rounds_seeds_and_rates(learner, problem):
+    compiled = (programs.init, programs.advance, programs.end_round)
+    rate = {"learning_rate": 0.002} if "learning_rate" in hyperparameters.values(learner) else {}
+    for program in compiled:
+        program.clear_cache()
+    train(learner, problem)
+    train(hyperparameters.override(learner, rate), problem, seed=1)
+    assert [program._cache_size() for program in compiled] == [1, 1, 1]
+
+
+def test_resuming_is_exact(learner, problem, trained, tmp_path, monkeypatch):
+    class StopAfterSaving(Checkpoints):
+        def save(self, step, *content):
+            if step > trained.step // 2:
+                super().save(step, *content)
+                raise Interrupted
+
+    with monkeypatch.context() as patch, contextlib.suppress(Interrupted):
+        patch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+        train(learner, problem, checkpoints=StopAfterSaving(tmp_path))
+    starts = []
+    hooks = loop.Hooks(on_start=starts.append)
+    resumed = train(learner, problem, checkpoints=Checkpoints(tmp_path), hooks=hooks)
+    assert starts[0] > trained.step // 2
+    assert_identical(resumed, trained)
+
+
+def test_a_batch_without_labels_is_finite(learner, problem):
+    @jax.jit
+    def step(data):
+        state = learner.init(jax.random.key(0), data)
+        batch = batches.draw(learner.plan, state, data, batches.sampler(state.selection))
+        batch = replace(batch, target=0 * batch.target, weight=0 * batch.weight)
+        state, metrics = learner.step(replace(state, step=state.step + 20), batch)
+        return state.variables, state.optimizer, metrics
+
+    assert all(jnp.isfinite(leaf).all() for leaf in jax.tree.leaves(step(problem.data)))
+
+
+def test_a_saved_model_predicts_the_same(learner, problem, trained, tmp_path):
+    predictor = Predictor.of(learner, trained.variables, problem)
+    predictor.save(tmp_path / "model")
+    loaded = Predictor.load(tmp_path / "model")
+    assert_identical(loaded.probabilities(problem.x_test), predictor.probabilities(problem.x_test))

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+from ssljax import hyperparameters, recipes
+from ssljax.data import split
+from ssljax.learners import Plan
+from ssljax.types import InputError
+
+IMAGES = split.as_data(np.zeros((6000, 8, 8, 1), np.uint8), np.arange(6000) % 10, 10)
+VECTORS = split.as_data(np.zeros((20, 4), np.float32), np.arange(20) % 2, 2)
+
+
+@pytest.mark.parametrize(("method", "w_max"), [("pi", 30), ("temporal_ensembling", 50)])
+def test_the_paper_preset_has_the_paper_s_settings(method, w_max):
+    learner = recipes.build(IMAGES, method, preset="paper")
+    expected = {"w_max": w_max, "learning_rate": 1e-3, "weight_decay": 0, "schedule": "ramps"}
+    expected |= {"max_shift": 2, "noise": 0.15, "dropout": 0.5}
+    assert expected.items() <= hyperparameters.values(learner).items()
+    assert learner.plan == Plan(1, round_steps=300 * 60, labeled_batch=0, unlabeled_batch=100)
+    assert learner.model.name == "paper_cnn"
+
+
+def test_a_baseline_differs_only_in_the_unlabeled_part_of_its_batches():
+    learner = recipes.build(IMAGES, "pi")
+    run, baseline = hyperparameters.values(learner), hyperparameters.values(learner.baseline())
+    assert baseline == run | {"unlabeled_batch": 0}
+
+
+def test_settings_reach_every_depth_and_steps_are_shared_among_rounds():
+    settings = {"purity": "0.93", "agree": "False", "rounds": "4", "dropout": "0.1"}
+    learner = recipes.build(IMAGES, "gmm_self_training", steps=200, settings=settings)
+    gmm, agree = learner.selector.selectors
+    assert (gmm.purity, agree.agree, learner.model.dropout) == (0.93, False, 0.1)
+    assert (learner.plan.rounds, learner.plan.round_steps) == (4, 50)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"method": "Pi"}, "Did you mean 'pi'"),
+        ({"model": "cnn"}, "needs images"),
+        ({"model": "knn"}, "no gradients"),
+        ({"preset": "best"}, "default, paper"),
+        ({"augmentation": "photo"}, "needs images"),
+        ({"steps": 0}, "at least 1"),
+        ({"settings": {"learningrate": 1}}, "Did you mean 'learning_rate'"),
+        ({"settings": {"purity": 0.9}}, "hyperparameter of this method"),
+        ({"settings": {"dropout": 1}}, "from 0 to 0.99"),
+        ({"settings": {"w_max": "nan"}}, "must be a number"),
+        ({"settings": {"labeled_batch": 1.5}}, "whole number"),
+        ({"settings": {"schedule": "linear"}}, "constant, cosine"),
+        ({"settings": {"labeled_batch": 0, "unlabeled_batch": 0}}, "empty"),
+    ],
+)
+def test_a_bad_choice_is_named(arguments, message):
+    with pytest.raises(InputError, match=message):
+        recipes.build(VECTORS, **arguments)
