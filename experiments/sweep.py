@@ -14,21 +14,22 @@ import numpy as np
 from absl import app, flags
 
 from ssljax import cli
+from ssljax.flags import define_job, read_job
 from ssljax.run import devices, sweep
 from ssljax.run.predictor import Predictor
 from ssljax.types import InputError
 
-cli.define_job_flags(flags.FLAGS)
+define_job(flags.FLAGS)
 _SEEDS = flags.DEFINE_list("seeds", None, "The seeds. Default: that of --seed.")
 _GRID = flags.DEFINE_multi_string("grid", [], "name=value,value,... for a traced hyperparameter.")
 _TOGETHER = flags.DEFINE_integer("together", None, "How many trials to vmap.", 1)
 
 
 def _sweep() -> None:
-    job = cli.job_from_flags(flags.FLAGS)
+    job = read_job(flags.FLAGS)
     if job.unlabeled is not None:
         raise InputError("--unlabeled would give each seed other rows, and a sweep shares them.")
-    seeds = [int(seed) for seed in _SEEDS.value or [job.seed]]
+    seeds = [int(seed) for seed in _SEEDS.value] if _SEEDS.value else [job.seed]
     axes = {name: text.split(",") for name, _, text in (g.partition("=") for g in _GRID.value)}
     grid = [dict(zip(axes, point, strict=True)) for point in itertools.product(*axes.values())]
     dataset = job.load()

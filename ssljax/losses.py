@@ -6,16 +6,14 @@ from jax import Array
 from jax.typing import ArrayLike
 
 
-def cross_entropy(logits: Array, target: Array, weight: Array, smoothing: ArrayLike = 0.0) -> Array:
+def cross_entropy(logits: Array, target: Array, weight: Array) -> Array:
     """The weighted cross-entropy, summed over the rows and divided by B.
 
     Args:
         logits: `[B, C]`.
         target: Distributions over the classes, `[B, C]`.
         weight: `[B]`. Rows with weight 0 add nothing, and still count in B.
-        smoothing: The share of each target that is spread evenly over the classes.
     """
-    target = (1 - smoothing) * target + smoothing / target.shape[-1]
     return -jnp.mean(weight * jnp.sum(target * jax.nn.log_softmax(logits), axis=-1))
 
 

@@ -14,7 +14,6 @@ AUGMENTS = ("default", "photo", "none")
 
 _PAPER_BATCH = 100
 _ROUND_STEPS = 1000
-_LABEL_SMOOTHING = 0.1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,33 +57,27 @@ def _gradient(c: _Context, method: methods.Method, labeled: int, unlabeled: int)
 def _supervised(c: _Context) -> Learner:
     if isinstance(c.model, models.NearestNeighbors):
         return Neighbors(replace(c.model, neighbor_dims=0) if c.paper else c.model)
-    return _gradient(c, methods.Supervised(c.augment, 0.0 if c.paper else _LABEL_SMOOTHING), 64, 0)
+    return _gradient(c, methods.Supervised(c.augment), 64, 0)
 
 
 def _pi(c: _Context) -> Learner:
-    method = methods.Pi(c.augment)
-    if not c.paper:
-        method = replace(method, w_max=90.0, label_smoothing=_LABEL_SMOOTHING)
-    return _gradient(c, method, 16, 48)
+    return _gradient(c, methods.Pi(c.augment, w_max=30.0 if c.paper else 90.0), 16, 48)
 
 
 def _temporal_ensembling(c: _Context) -> Learner:
-    method = methods.TemporalEnsembling(c.augment)
-    if not c.paper:
-        method = replace(method, w_max=90.0, label_smoothing=_LABEL_SMOOTHING)
+    method = methods.TemporalEnsembling(c.augment, w_max=50.0 if c.paper else 60.0)
     return _gradient(c, method, 32, 96)
 
 
 def _self_training(c: _Context, selector: select.Selector, feature_dims: int = 0) -> Learner:
     learner = _supervised(c)
     if isinstance(learner, Gradient):
-        # Smoothed labels would keep every confidence below the threshold.
         method = methods.Supervised(augment.Identity() if c.paper else c.augment)
         learner = replace(
             learner, method=method, round_steps=_ROUND_STEPS, labeled_batch=_PAPER_BATCH
         )
         learner = replace(learner, schedule="constant") if c.paper else learner
-    return SelfTraining(learner, selector, feature_dims=feature_dims)
+    return SelfTraining(learner, selector, 20 if c.paper else 10, feature_dims)
 
 
 def _classic(c: _Context) -> Learner:
@@ -97,7 +90,7 @@ def _percentile(c: _Context) -> Learner:
 
 
 def _gmm(c: _Context) -> Learner:
-    gmm = select.GMM() if c.paper else select.GMM(num_clusters=6 * c.num_classes)
+    gmm = select.GMM() if c.paper else select.GMM(6 * c.num_classes, purity=0.65, max_iter=30)
     return _self_training(c, select.chain(gmm, select.Agree()), feature_dims=40)
 
 

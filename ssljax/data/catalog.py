@@ -4,10 +4,12 @@ import contextlib
 import io
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import tensorflow_datasets as tfds
 from numpy.typing import NDArray
+from tensorflow_datasets.core.download import download_manager, downloader
 
 from ssljax.data import files
 from ssljax.data.dataset import Dataset
@@ -35,10 +37,14 @@ def download_idx(name: str, data_dir: Path) -> Dataset:
             url_infos=infos,
             force_checksums_validation=True,
         )
-        # Its progress bars would be drawn even for files that are there already.
-        with contextlib.redirect_stderr(io.StringIO()), contextlib.redirect_stdout(io.StringIO()):
+        with (
+            # Its ten retries would take over three minutes to report a missing network.
+            mock.patch.object(downloader, "MAX_RETRIES", 3),
+            # Its progress bars would be drawn even for files that are there already.
+            contextlib.redirect_stderr(io.StringIO()),
+        ):
             paths = manager.download(urls)
-    except tfds.core.download.download_manager.NonMatchingChecksumError as error:
+    except download_manager.NonMatchingChecksumError as error:
         cause = str(error).splitlines()[0].rstrip(":")
         raise InputError(f"{cause}. Delete that file and run again.") from error
     except (OSError, tfds.download.DownloadError) as error:

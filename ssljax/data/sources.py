@@ -11,6 +11,7 @@ from ssljax.data.labels import checked_labels
 from ssljax.types import InputError
 
 DEFAULT_DATA_DIR = "~/tensorflow_datasets"
+KINDS = "digits, mnist, fashion_mnist, tfds:NAME, an .npz file or a folder of IDX files"
 _DOWNLOADS = ("mnist", "fashion_mnist")
 
 
@@ -42,10 +43,7 @@ def _read(source: str, data_dir: Path) -> Dataset:
     if path.is_file() and path.suffix.lower() == ".npz":
         return files.read_npz(path)
     cause = "is not a kind of file that ssljax reads" if path.exists() else "does not exist"
-    raise InputError(
-        f"{source} {cause}. --data takes digits, mnist, fashion_mnist, tfds:NAME, an .npz file "
-        "or a folder of IDX files."
-    )
+    raise InputError(f"{source} {cause}. --data takes {KINDS}.")
 
 
 def _digits() -> Dataset:

@@ -22,7 +22,6 @@ class Pi:
     augment: Augment
     w_max: float = traced(30.0)
     ramp_up: float = traced(schedules.PAPER_RAMP_UP, high=1)
-    label_smoothing: float = traced(0.0, high=1)
 
     def init(self, num_rows: int, num_classes: int) -> PyTree:
         return ()
@@ -35,7 +34,7 @@ class Pi:
         keys = jax.random.split(key, len(x))
         logits = forward(keys, jax.vmap(self.augment)(keys, x))
 
-        supervised = losses.cross_entropy(logits, target, weight, self.label_smoothing)
+        supervised = losses.cross_entropy(logits, target, weight)
         probs = jax.nn.softmax(logits).reshape(len(batch.x), 2, -1)
         consistency = losses.consistency(probs[:, 0], probs[:, 1])
         w = schedules.consistency_weight(progress, self.w_max, self.ramp_up, batch.labeled_share)

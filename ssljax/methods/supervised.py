@@ -6,7 +6,7 @@ from jax import Array
 from ssljax import losses
 from ssljax.augment import Augment
 from ssljax.methods.method import Forward
-from ssljax.types import Batch, Metrics, PyTree, pytree, traced
+from ssljax.types import Batch, Metrics, PyTree, pytree
 
 
 @pytree
@@ -14,7 +14,6 @@ class Supervised:
     """Cross-entropy on one augmented view of each row."""
 
     augment: Augment
-    label_smoothing: float = traced(0.0, high=1)
 
     def init(self, num_rows: int, num_classes: int) -> PyTree:
         return ()
@@ -24,5 +23,5 @@ class Supervised:
     ) -> tuple[Array, tuple[PyTree, Metrics]]:
         keys = jax.random.split(key, len(batch.x))
         logits = forward(keys, jax.vmap(self.augment)(keys, batch.x))
-        loss = losses.cross_entropy(logits, batch.target, batch.weight, self.label_smoothing)
+        loss = losses.cross_entropy(logits, batch.target, batch.weight)
         return loss, (state, {})

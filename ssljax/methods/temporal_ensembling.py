@@ -40,7 +40,6 @@ class TemporalEnsembling:
     w_max: float = traced(50.0)
     ramp_up: float = traced(schedules.PAPER_RAMP_UP, high=1)
     alpha: float = traced(0.6, high=0.9999)
-    label_smoothing: float = traced(0.0, high=1)
 
     def init(self, num_rows: int, num_classes: int) -> Array:
         return jnp.zeros((num_rows, num_classes))
@@ -52,7 +51,7 @@ class TemporalEnsembling:
         logits = forward(keys, jax.vmap(self.augment)(keys, batch.x))
         probs = jax.nn.softmax(logits)
 
-        supervised = losses.cross_entropy(logits, batch.target, batch.weight, self.label_smoothing)
+        supervised = losses.cross_entropy(logits, batch.target, batch.weight)
         consistency = losses.consistency(probs, *ensemble_targets(state[batch.index]))
         w = schedules.consistency_weight(progress, self.w_max, self.ramp_up, batch.labeled_share)
         state = update_ensemble(state, batch.index, lax.stop_gradient(probs), self.alpha)

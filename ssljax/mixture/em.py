@@ -94,7 +94,7 @@ def _shifted(mixture: Mixture, offset: Array) -> Mixture:
 def _floor(centered: Array, regularization: ArrayLike) -> Array:
     """The least variance for each feature. It is relative, so that units do not matter."""
     constant = centered.min(axis=0) == centered.max(axis=0)
-    return regularization * jnp.where(constant, 1, jnp.mean(centered**2, axis=0))
+    return jnp.where(constant, 1, jnp.mean(centered**2, axis=0)) * regularization
 
 
 def _maximize(moments: Moments, covariance: str, floor: Array) -> Mixture:

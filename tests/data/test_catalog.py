@@ -2,11 +2,13 @@
 
 import functools
 import http.server
+import io
 import shutil
 import socket
 import threading
 
 import numpy as np
+import PIL.Image
 import pytest
 import tensorflow_datasets as tfds
 
@@ -86,7 +88,7 @@ def test_no_network_names_the_way_around_it(server, tmp_path):
         sources.load("mnist", str(tmp_path / "data"))
 
 
-def test_a_prepared_set_is_read(tmp_path, monkeypatch):
+def test_a_prepared_set_is_read(tmp_path):
     pytest.importorskip("array_record")
 
     class Dots(tfds.core.GeneratorBasedBuilder, skip_registration=True):
@@ -108,10 +110,10 @@ def test_a_prepared_set_is_read(tmp_path, monkeypatch):
 
         def _generate_examples(self, count):
             for i in range(count):
-                yield i, {"image": np.full((4, 4, 1), i, np.uint8), "label": i % 2}
+                png = io.BytesIO()
+                PIL.Image.new("L", (4, 4), i).save(png, "png")
+                yield i, {"image": png.getvalue(), "label": i % 2}
 
-    # Preparing a set would ask Google's bucket about it first.
-    monkeypatch.setattr(tfds.core.utils.gcs_utils, "_is_gcs_disabled", True)
     offline = tfds.download.DownloadConfig(try_download_gcs=False)
     Dots(data_dir=tmp_path, file_format="array_record").download_and_prepare(
         download_config=offline
