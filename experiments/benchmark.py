@@ -3,37 +3,39 @@
     pip install ".[peers]"
     python -m experiments.benchmark --data=mnist
 
-Use an idle machine. The data must be 28×28 gray images.
+Everything runs on the CPU. Use an idle machine.
 """
 
-import json
+import collections
+import importlib.util
 import os
 import statistics
-import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import jax
 import numpy as np
 from absl import app, flags
 
-from experiments.speed import classical, steps, timing
+from experiments.speed import classical, scaling, steps, timing
 from ssljax import pca, recipes
 from ssljax.data import sources, split
 from ssljax.run import devices
+from ssljax.types import InputError
 
 _JOBS = ("paper_cnn", "mlp", "mixture", "logistic", "ensemble", "rows")
 _DATA = flags.DEFINE_string("data", "mnist", "As for `ssljax train`.")
 _ONLY = flags.DEFINE_multi_enum("only", _JOBS, _JOBS, "The jobs to run.")
 _REPEATS = flags.DEFINE_integer("repeats", 9, "Turns for each job; a third for long ones.", 1)
 
-# Without these, glibc returns large blocks to the system, and PyTorch spends half its time on page
+# Without the last two, glibc returns large blocks to the system, and PyTorch spends half its time on page
 # faults. They are read at start-up, and ssljax is measured with them too.
-_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(2**31 - 1), "MALLOC_TRIM_THRESHOLD_": str(2**32)}
+_ENVIRONMENT = {
+    "JAX_PLATFORMS": "cpu",
+    "MALLOC_MMAP_THRESHOLD_": str(2**31 - 1),
+    "MALLOC_TRIM_THRESHOLD_": str(2**32),
+}
 
 # The multiply-adds of each layer's direct form, for one image. The first needs no input gradient.
 _LAYERS = {
@@ -81,15 +83,17 @@ def _mixture(problem: split.Split, rate: float) -> None:
 
 
 def _logistic(problem: split.Split) -> None:
-    ours: list[float] = []
-    theirs: list[float] = []
+    accuracies: dict[str, list[float]] = collections.defaultdict(list)
     contenders = {
-        "ssljax": classical.our_self_training(problem, ours),
-        "scikit-learn": classical.their_self_training(problem, theirs),
+        "ssljax": classical.our_self_training(problem, accuracies["ssljax"]),
     }
+    for name, like_ours in (("scikit-learn default", False), ("scikit-learn warm", True)):
+        contenders[name] = classical.their_self_training(problem, accuracies[name], like_ours)
     seconds = timing.race(contenders, _long_repeats(), warm_up=False)
-    _report("Logistic self-training, compilation included", seconds, "scikit-learn")
-    print(f"  test accuracy: ssljax {min(ours):.2%}, scikit-learn {max(theirs):.2%}")
+    _report(
+        "Logistic self-training, compilation included", seconds, timing.fastest(seconds, "scikit")
+    )
+    print("  test accuracy:", ", ".join(f"{name} {a[-1]:.2%}" for name, a in accuracies.items()))
 
 
 def _ensemble(problem: split.Split) -> None:
@@ -103,46 +107,8 @@ def _ensemble(problem: split.Split) -> None:
 
 
 def _rows(problem: split.Split) -> None:
-    """Whole commands, each in its own process, for their peak memory."""
-    print("\n`ssljax train` at one and ten times the rows, with as many times the steps")
-    x, truth = np.asarray(problem.data.x), problem.truth
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for copies in (1, 10):
-            np.savez(
-                folder / f"{copies}.npz", x=np.tile(x, (copies, 1, 1, 1)), y=np.tile(truth, copies)
-            )
-        for method, options in (
-            ("temporal_ensembling", ["--model=mlp"]),
-            ("gmm_self_training", ["--augment=none", "--set=rounds=3"]),
-        ):
-            times = []
-            for copies in (1, 10):
-                workdir = folder / f"{method}-{copies}"
-                job = [f"--data={folder / f'{copies}.npz'}", "--labels=600", f"--method={method}"]
-                job += [*options, f"--steps={1500 * copies}", f"--workdir={workdir}"]
-                seconds, peak = _measure(job, folder / f"cache-{method}-{copies}")
-                times.append(json.loads((workdir / "result.json").read_text())["train_seconds"])
-                print(
-                    f"  {method}, {len(x) * copies:,} rows ({x.nbytes * copies / 1e9:.2f} GB): "
-                    f"trained in {times[-1]:.1f} s of {seconds:.1f} s, peak memory {peak:.2f} GB"
-                )
-            print(f"  {method}: {times[1] / times[0]:.2f}x the time")
-
-
-def _measure(job: list[str], cache: Path) -> tuple[float, float]:
-    """The seconds and the peak gigabytes of one command. The child reports its own peak."""
-    environment = {k: v for k, v in os.environ.items() if k not in _MALLOC}
-    program = (
-        "import sys; from ssljax import cli; code = cli.main();"
-        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]); sys.exit(code)"
-    )
-    start = time.perf_counter()
-    output = subprocess.check_output(
-        [sys.executable, "-c", program, "train", *job],
-        env=environment | {"XDG_CACHE_HOME": str(cache)},
-    )
-    return time.perf_counter() - start, int(output.split()[-1]) * 1024 / 1e9
+    print("\n`ssljax train` at ten times the rows and steps, compilation excluded")
+    scaling.ten_times_the_rows(np.asarray(problem.data.x), problem.truth)
 
 
 def _long_repeats() -> int:
@@ -152,7 +118,14 @@ def _long_repeats() -> int:
 def main(argv: Sequence[str]) -> None:
     if len(argv) > 1:
         raise app.UsageError(f"Unexpected arguments: {argv[1:]}")
-    problem = split.split(sources.load(_DATA.value), seed=0, labels=600)
+    if {"paper_cnn", "mlp"} & set(_ONLY.value) and not importlib.util.find_spec("torch"):
+        raise app.UsageError('The Pi steps need PyTorch: pip install ".[peers]"')
+    try:
+        problem = split.split(sources.load(_DATA.value), seed=0, labels=600)
+    except InputError as error:
+        raise app.UsageError(str(error)) from error
+    if problem.data.x.shape[1:] != (28, 28, 1) or problem.x_test is None:
+        raise app.UsageError("--data must be 28×28 gray images with a test set, such as mnist.")
     with devices.use(jax.devices()[:1]):
         rate = timing.matmul_rate()
         print(f"{jax.devices()[0].device_kind}, {os.cpu_count()} cores, {rate / 1e9:.0f} GFLOP/s")
@@ -169,6 +142,6 @@ def main(argv: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    if not _MALLOC.items() <= os.environ.items():
-        os.execve(sys.executable, sys.orig_argv, os.environ | _MALLOC)
+    if not _ENVIRONMENT.items() <= os.environ.items():
+        os.execve(sys.executable, sys.orig_argv, os.environ | _ENVIRONMENT)
     app.run(main)

@@ -3,7 +3,7 @@
     python -m experiments.sweep --data=mnist --labels=600 --validation=10000 \
         --method=gmm_self_training --augment=none --seeds=0,1,2 --grid=purity=0.8,0.87,0.93
 
-It takes the flags of `ssljax train`. Choose settings with `--validation`, never on the test set.
+It shares most flags with `ssljax train`. Choose settings with `--validation`, not on the test set.
 """
 
 import itertools
@@ -29,6 +29,8 @@ def _sweep() -> None:
     job = read_job(flags.FLAGS)
     if job.unlabeled is not None:
         raise InputError("--unlabeled would give each seed other rows, and a sweep shares them.")
+    if not all(seed.isdigit() for seed in _SEEDS.value or ()):
+        raise InputError("--seeds takes whole numbers, as in --seeds=0,1,2.")
     seeds = [int(seed) for seed in _SEEDS.value] if _SEEDS.value else [job.seed]
     axes = {name: text.split(",") for name, _, text in (g.partition("=") for g in _GRID.value)}
     grid = [dict(zip(axes, point, strict=True)) for point in itertools.product(*axes.values())]

@@ -112,7 +112,7 @@ def _predict(values: FlagValues) -> None:
     if output.exists():
         raise InputError(f"{output} exists. Remove it, or choose another --output.")
     predictor = Predictor.load(Path(values.workdir).expanduser() / "model")
-    probs = predictor.probabilities(sources.load(values.data, values.data_dir).x)
+    probs = predictor.probabilities(sources.load_features(values.data, values.data_dir))
     output.parent.mkdir(parents=True, exist_ok=True)
     predictions.write(output, probs, predictor.classes)
     print(f"Wrote {len(probs):,} predictions to {output}")

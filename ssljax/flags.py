@@ -25,8 +25,6 @@ def define_job(values: flags.FlagValues) -> None:
     number("seed", Job.seed, "Picks the labeled rows, and drives training.", 0, 2**32 - 1)
     number("steps", None, "Training steps, over all rounds.")
     flags.DEFINE_multi_string("set", [], "name=value, for any hyperparameter.", values)
-    flags.DEFINE_bool("baseline", Job.baseline, "Also train on the labels alone.", values)
-    text("workdir", None, "The same command resumes here. Default: a new folder in runs/.")
 
 
 def read_job(values: flags.FlagValues) -> Job:
@@ -36,16 +34,17 @@ def read_job(values: flags.FlagValues) -> Job:
         if not equals:
             raise InputError(f"--set takes name=value, not {item!r}.")
         settings[name.strip()] = value
-    names = [field.name for field in dataclasses.fields(Job) if field.name != "settings"]
+    names = [field.name for field in dataclasses.fields(Job) if field.name in values]
     return Job(**{name: getattr(values, name) for name in names}, settings=settings)
 
 
 def define_train(values: flags.FlagValues) -> None:
     define_job(values)
-    flags.DEFINE_string(
-        "coordinator", None, "Several hosts: host:port of the first, or auto.", values
-    )
+    text = partial(flags.DEFINE_string, flag_values=values)
     number = partial(flags.DEFINE_integer, flag_values=values)
+    flags.DEFINE_bool("baseline", Job.baseline, "Also train on the labels alone.", values)
+    text("workdir", None, "The same command resumes here. Default: a new folder in runs/.")
+    text("coordinator", None, "Several hosts: host:port of the first, or auto.")
     number("num_processes", None, "Several hosts: how many processes there are.", 1)
     number("process_id", None, "Several hosts: this process's number.", 0)
 

@@ -17,7 +17,7 @@ from ssljax.data import sources, split
 from ssljax.data.dataset import Dataset, chunks
 from ssljax.data.split import Split
 from ssljax.learners import Learner, Plan, State
-from ssljax.run import devices, display, documents, loop, predictions, verdict, workdir
+from ssljax.run import devices, display, documents, loop, predictions, programs, verdict, workdir
 from ssljax.run.checkpoints import Checkpoints
 from ssljax.run.predictor import Predictor
 from ssljax.types import UNLABELED, InputError
@@ -60,7 +60,7 @@ class _Fit:
     predictor: Predictor
     progress: loop.Progress
     resumed_from_step: int
-    records: list[loop.Record]
+    num_selected: int
     right: NDArray | None
 
     @property
@@ -111,12 +111,15 @@ def _run(
     baseline = None
     differs = config["unlabeled"] and recipes.RECIPES[method].uses_unlabeled
     if job.baseline and differs and problem.x_test is not None:
-        alone = learner.baseline()
+        alone = learner.baseline(config["labels"] / len(problem.truth))
         plan = replace(alone.plan, round_steps=run.progress.step)
         labeled = split.labeled_only(problem)
         baseline = _fit("labels alone", alone, plan, labeled, job.seed, folder / "baseline")
 
-    added = sum(record.get("added", 0) for record in run.records)
+    added = run.num_selected - config["labels"] if "rounds" in config else None
+    comparison = verdict.compare(run.right, baseline.right if baseline else None)
+    if baseline and added == 0:
+        comparison["verdict"] = "inconclusive"  # No pseudo-label can explain a difference.
     result = {
         "method": method,
         "model": learner.model.name,
@@ -124,9 +127,9 @@ def _run(
         "steps": run.progress.step,
         "test_accuracy": run.accuracy,
         "baseline_accuracy": baseline.accuracy if baseline else None,
-        **verdict.compare(run.right, baseline.right if baseline else None),
+        **comparison,
         "stop_reason": run.progress.stop_reason,
-        "pseudo_labels": added if "rounds" in config else None,
+        "pseudo_labels": added,
         "train_seconds": run.progress.seconds,
         "devices": jax.device_count(),
         "device_kind": jax.devices()[0].device_kind,
@@ -168,7 +171,8 @@ def _fit(title: str, learner: Learner, plan: Plan, problem: Split, seed: int, fo
         checkpoints = Checkpoints(folder / "checkpoints")
         state, progress = loop.train(learner, problem.data, seed, plan, checkpoints, hooks)
     predictor = Predictor.of(learner, devices.to_host(state.variables), problem)
-    return _Fit(predictor, progress, starts[0], log.records, predictor.right(problem))
+    num_selected = int(np.sum(np.asarray(programs.selected_labels(state)) != UNLABELED))
+    return _Fit(predictor, progress, starts[0], num_selected, predictor.right(problem))
 
 
 def _config(job: Job, method: str, problem: Split, learner: Learner) -> dict[str, Any]:
@@ -186,6 +190,7 @@ def _config(job: Job, method: str, problem: Split, learner: Learner) -> dict[str
         "seed": job.seed,
         "labels": int(np.sum(labels != UNLABELED)),
         "unlabeled": int(np.sum(labels == UNLABELED)),
+        "validation": job.validation,
         "baseline": job.baseline,
         "data_checksum": f"{checksum:08x}",
         **hyperparameters.values(learner),

@@ -7,6 +7,7 @@ from dataclasses import replace
 from ssljax import augment, hyperparameters, methods, models, schedules, select
 from ssljax.hyperparameters import Value, require_choice
 from ssljax.learners import Gradient, Learner, Neighbors, SelfTraining
+from ssljax.learners.gradient import MAX_STEPS
 from ssljax.types import Data, InputError
 
 PRESETS = ("default", "paper")
@@ -54,6 +55,14 @@ def _gradient(c: _Context, method: methods.Method, labeled: int, unlabeled: int)
     return Gradient(c.model, method, steps, labeled, unlabeled, 3e-3, 0.05, "cosine")
 
 
+def _noisy(c: _Context) -> _Context:
+    """Consistency needs passes that differ: without augmentation, every model gets dropout."""
+    plain = isinstance(c.augment, augment.Identity)
+    if plain and isinstance(c.model, models.Network) and not c.model.dropout:
+        return replace(c, model=replace(c.model, dropout=0.3))
+    return c
+
+
 def _supervised(c: _Context) -> Learner:
     if isinstance(c.model, models.NearestNeighbors):
         return Neighbors(replace(c.model, neighbor_dims=0) if c.paper else c.model)
@@ -61,12 +70,12 @@ def _supervised(c: _Context) -> Learner:
 
 
 def _pi(c: _Context) -> Learner:
-    return _gradient(c, methods.Pi(c.augment, w_max=30.0 if c.paper else 90.0), 16, 48)
+    return _gradient(_noisy(c), methods.Pi(c.augment, w_max=30.0 if c.paper else 90.0), 16, 48)
 
 
 def _temporal_ensembling(c: _Context) -> Learner:
     method = methods.TemporalEnsembling(c.augment, w_max=50.0 if c.paper else 60.0)
-    return _gradient(c, method, 32, 96)
+    return _gradient(_noisy(c), method, 32, 96)
 
 
 def _self_training(c: _Context, selector: select.Selector, feature_dims: int = 0) -> Learner:
@@ -150,6 +159,8 @@ def build(
     learner = hyperparameters.override(recipe.build(context), settings or {})
     if learner.plan.labeled_batch + learner.plan.unlabeled_batch == 0:
         raise InputError("A batch would be empty. Raise labeled_batch or unlabeled_batch.")
+    if steps is not None and "round_steps" in (settings or {}):
+        raise InputError("--steps and round_steps both set the length of the run. Give one.")
     return learner if steps is None else _with_total_steps(learner, steps)
 
 
@@ -167,8 +178,8 @@ def _augment(name: str, images: bool, paper: bool) -> augment.Augment:
 
 def _with_total_steps(learner: Learner, steps: int) -> Learner:
     """Shares `steps` out among the rounds."""
-    if steps < 1:
-        raise InputError(f"--steps must be at least 1, not {steps}.")
+    if not 1 <= steps <= MAX_STEPS:
+        raise InputError(f"--steps must be at least 1 and at most {MAX_STEPS:,}, not {steps}.")
     rounds = min(learner.plan.rounds, steps)
     settings = {"rounds": rounds, "round_steps": steps // rounds}
     known = hyperparameters.values(learner)

@@ -19,7 +19,7 @@ def own_data(tmp_path, monkeypatch, blobs):
     monkeypatch.setattr(cli, "configure_process", lambda: None)
     (x, y), (x_test, y_test) = blobs(90), blobs(60, seed=1)
     np.savez("own.npz", x=x, y=CLASSES[y], x_test=x_test, y_test=CLASSES[y_test])
-    np.savez("new.npz", x=x_test)
+    np.savez("new.npz", x=x_test, y=[None])
 
 
 def train(*flags, workdir="run"):
@@ -81,7 +81,13 @@ def test_rounds_log_what_was_added_and_how_much_of_it_was_right(capsys):
 def test_a_run_that_selects_nothing_says_so(capsys):
     result = train(*QUICK, "--labels=9", "--method=self_training", "--set=threshold=1")
     assert (result["stop_reason"], result["pseudo_labels"]) == ("nothing_new", 0)
+    assert (result["rows_gained"], result["rows_lost"], result["verdict"]) == (0, 0, "inconclusive")
     assert "purely supervised" in capsys.readouterr().out
+
+
+def test_a_validation_figure_is_not_called_a_test_figure(capsys):
+    assert train(*QUICK, "--method=supervised", "--validation=30")["config"]["validation"] == 30
+    assert "Validation accuracy" in capsys.readouterr().out
 
 
 def test_an_interrupted_run_resumes_to_the_same_files(monkeypatch):

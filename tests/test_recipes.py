@@ -20,10 +20,18 @@ def test_the_paper_preset_has_the_paper_s_settings(method, w_max):
     assert learner.model.name == "paper_cnn"
 
 
-def test_a_baseline_differs_only_in_the_unlabeled_part_of_its_batches():
-    learner = recipes.build(IMAGES, "pi")
-    run, baseline = hyperparameters.values(learner), hyperparameters.values(learner.baseline())
-    assert baseline == run | {"unlabeled_batch": 0}
+@pytest.mark.parametrize(("labeled_share", "labeled_batch"), [(0.01, 17), (0.5, 40), (0.999, 64)])
+def test_a_baseline_only_loses_the_unlabeled_rows(labeled_share, labeled_batch):
+    learner = recipes.build(IMAGES, "pi", settings={"labeled_batch": 16, "unlabeled_batch": 48})
+    expected = hyperparameters.values(learner) | {
+        "labeled_batch": labeled_batch,
+        "unlabeled_batch": 0,
+    }
+    assert hyperparameters.values(learner.baseline(labeled_share)) == expected
+
+
+def test_pi_without_augmentation_still_has_a_source_of_noise():
+    assert recipes.build(IMAGES, "pi", "cnn", augmentation="none").model.dropout > 0
 
 
 def test_settings_reach_every_depth_and_steps_are_shared_among_rounds():

@@ -64,8 +64,11 @@ def our_self_training(problem: Split, accuracies: list[float]) -> Work:
     return work
 
 
-def their_self_training(problem: Split, accuracies: list[float]) -> Work:
-    """scikit-learn's defaults, on float32 pixels between 0 and 1."""
+def their_self_training(problem: Split, accuracies: list[float], like_ours: bool) -> Work:
+    """On float32 pixels: with its defaults, or with our threshold and warm starts."""
+    classifier = SelfTrainingClassifier(
+        LogisticRegression(warm_start=like_ours), threshold=0.95 if like_ours else 0.75
+    )
     x, x_test = (
         np.asarray(a, np.float32).reshape(len(a), -1) / 255
         for a in (np.asarray(problem.data.x), np.asarray(problem.x_test))
@@ -73,7 +76,7 @@ def their_self_training(problem: Split, accuracies: list[float]) -> Work:
 
     def work() -> int:
         with warnings.catch_warnings(action="ignore"):
-            fitted = SelfTrainingClassifier(LogisticRegression()).fit(x, problem.data.labels)
+            fitted = classifier.fit(x, problem.data.labels)
         accuracies.append(fitted.score(x_test, problem.y_test))
         return 1
 

@@ -35,8 +35,8 @@ def pi_steps(model: str, x: NDArray, labels: NDArray, steps: int, compiled: bool
     targets = torch.tensor(labels).long()
     w_max = 30 * float((labels >= 0).mean())
 
-    def objective(views: Tensor, noise: Tensor, y: Tensor, w: Tensor) -> Tensor:
-        inputs = torch.add(views / 255, noise, alpha=0.15).unsqueeze(1)
+    def objective(views: Tensor, y: Tensor, w: Tensor) -> Tensor:
+        inputs = torch.add(views / 255, torch.randn(views.shape), alpha=0.15).unsqueeze(1)
         logits = network(inputs.contiguous(memory_format=torch.channels_last))
         supervised = functional.cross_entropy(logits, y, ignore_index=-1, reduction="sum")
         return supervised / len(y) + w * functional.mse_loss(*logits.softmax(1).chunk(2))
@@ -58,8 +58,7 @@ def pi_steps(model: str, x: NDArray, labels: NDArray, steps: int, compiled: bool
             rows, columns = torch.randint(5, (2, len(index)))
             views = windows[index, rows, columns]
             optimizer.zero_grad()
-            noise = torch.randn(views.shape)
-            loss(views, noise, targets[index], torch.tensor(ramp * w_max)).backward()
+            loss(views, targets[index], torch.tensor(ramp * w_max)).backward()
             optimizer.step()
         return steps
 

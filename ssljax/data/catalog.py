@@ -39,7 +39,7 @@ def download_idx(name: str, data_dir: Path) -> Dataset:
         )
         with (
             # Its ten retries would take over three minutes to report a missing network.
-            mock.patch.object(downloader, "MAX_RETRIES", 3),
+            mock.patch.object(downloader, "MAX_RETRIES", 3, create=True),
             # Its progress bars would be drawn even for files that are there already.
             contextlib.redirect_stderr(io.StringIO()),
         ):

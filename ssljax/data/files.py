@@ -25,7 +25,7 @@ _NPZ_NAMES |= {"x_train": "x", "y_train": "y"}
 _DAMAGED = (OSError, EOFError, zlib.error, zipfile.BadZipFile)
 
 
-def read_npz(path: Path) -> Dataset:
+def read_npz(path: Path, only_x: bool = False) -> Dataset:
     """Reads `x` and whichever of `y`, `x_test` and `y_test` exist, in any letter case."""
     arrays: dict[str, NDArray] = {}
     try:
@@ -34,7 +34,7 @@ def read_npz(path: Path) -> Dataset:
             for key in stored:
                 if (name := _NPZ_NAMES.get(key.lower())) in arrays:
                     raise InputError(f"{path} has two arrays that mean {name}. Keep one.")
-                if name:
+                if name == "x" or (name and not only_x):
                     arrays[name] = _read_array(archive, key, path)
     except _DAMAGED as error:
         raise InputError(

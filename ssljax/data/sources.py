@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ssljax.data import files
 from ssljax.data.dataset import Dataset, checked_features
@@ -29,7 +30,12 @@ def load(source: str, data_dir: str = DEFAULT_DATA_DIR) -> Dataset:
     return replace(dataset, x=x, y=y, x_test=x_test, y_test=y_test)
 
 
-def _read(source: str, data_dir: Path) -> Dataset:
+def load_features(source: str, data_dir: str = DEFAULT_DATA_DIR) -> NDArray:
+    """The `x` of a source, whatever else it holds."""
+    return checked_features(_read(source, Path(data_dir).expanduser(), only_x=True).x, "x")
+
+
+def _read(source: str, data_dir: Path, only_x: bool = False) -> Dataset:
     if source == "digits":
         return _digits()
     if source in _DOWNLOADS or source.startswith("tfds:"):
@@ -41,7 +47,7 @@ def _read(source: str, data_dir: Path) -> Dataset:
     if path.is_dir():
         return files.read_idx_folder(path)
     if path.is_file() and path.suffix.lower() == ".npz":
-        return files.read_npz(path)
+        return files.read_npz(path, only_x)
     cause = "is not a kind of file that ssljax reads" if path.exists() else "does not exist"
     raise InputError(f"{source} {cause}. --data takes {KINDS}.")
 

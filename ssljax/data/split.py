@@ -68,10 +68,10 @@ def hold_out(dataset: Dataset, count: int) -> Dataset:
 
 
 def labeled_only(problem: Split) -> Split:
-    """The problem without its unlabeled rows, which then have no say in the scaling either."""
+    """The problem without its unlabeled rows. The scaling stays, so that it explains no gain."""
     x, labels = np.asarray(problem.data.x), np.asarray(problem.data.labels)
     kept = labels != UNLABELED
-    data = as_data(x[kept], labels[kept], len(problem.classes))
+    data = dataclasses.replace(problem.data, x=x[kept], labels=labels[kept])  # type: ignore[arg-type]
     return dataclasses.replace(problem, data=data, truth=labels[kept])
 
 

@@ -1,9 +1,11 @@
 """Trains a network on a method's loss with AdamW."""
 
+import math
 from dataclasses import replace
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import Array
 
@@ -13,6 +15,7 @@ from ssljax.methods import Method
 from ssljax.models import Network
 from ssljax.types import Batch, Data, Metrics, PyTree, Selection, pytree, static, traced
 
+MAX_STEPS = 2**30
 _CALIBRATION_VALUES = 2**21
 
 
@@ -25,7 +28,7 @@ class Gradient:
 
     model: Network
     method: Method
-    round_steps: int = traced(1000, low=1, high=2**30)
+    round_steps: int = traced(1000, low=1, high=MAX_STEPS)
     labeled_batch: int = static(100)
     unlabeled_batch: int = static(0)
     learning_rate: float = traced(1e-3)
@@ -68,20 +71,23 @@ class Gradient:
         return state, {"loss": loss, **metrics}
 
     def end_round(self, state: State, data: Data) -> State:
-        """Measures the batch statistics on clean rows.
+        """Measures the batch statistics on a clean sample of the rows that batches come from.
 
         Running averages would lag behind the weights, and describe augmented inputs.
         """
-        rows = jnp.arange(len(data.x))
-        count = max(_CALIBRATION_VALUES // data.x[0].size, 64)
-        if count < len(rows):
-            rows = jax.random.randint(state.key, (count,), 0, len(rows))
-        variables = self.model.calibrate(state.variables, data.inputs(rows))
-        return replace(state, variables=variables)
+        ranks = jnp.cumsum(state.selection.mask | (self.unlabeled_batch > 0))
+        count = min(max(_CALIBRATION_VALUES // data.x[0].size, 64), len(data.x))
+        # Multiples of the golden ratio spread evenly, and fall in step with no order of classes.
+        spread = np.arange(count) * (5**0.5 - 1) / 2 % 1
+        rows = jnp.searchsorted(ranks, (spread * ranks[-1]).astype(jnp.int32), side="right")
+        return replace(state, variables=self.model.calibrate(state.variables, data.inputs(rows)))
 
-    def baseline(self) -> Learner:
-        # The paper's batches have no labeled part: there, the passes over all rows remain.
-        return replace(self, unlabeled_batch=0) if self.labeled_batch else self
+    def baseline(self, labeled_share: float) -> Learner:
+        """Its batches lose their unlabeled rows, and keep as many labeled ones."""
+        if not self.labeled_batch:
+            return self  # That would leave about one row of the paper's batches.
+        labeled = self.labeled_batch + math.ceil(self.unlabeled_batch * labeled_share)
+        return replace(self, labeled_batch=labeled, unlabeled_batch=0)
 
     def _optimizer(self, progress: Array) -> optax.GradientTransformation:
         factor, beta1 = schedules.ADAM_SCHEDULES[self.schedule](progress)

@@ -65,5 +65,5 @@ class Learner(Protocol):
     def end_round(self, state: State, data: Data) -> State:
         """Makes the variables ready to predict, and may choose new rows for the next round."""
 
-    def baseline(self) -> "Learner":
-        """This learner for the labeled rows alone. It will be run for the same steps."""
+    def baseline(self, labeled_share: float) -> "Learner":
+        """This learner for the labeled rows alone. `labeled_share` is M/N in the full data."""

@@ -30,5 +30,5 @@ class Neighbors:
     def end_round(self, state: State, data: Data) -> State:
         return replace(state, variables=self.model.remember(state.variables, state.selection))
 
-    def baseline(self) -> Learner:
+    def baseline(self, labeled_share: float) -> Learner:
         return self

@@ -38,11 +38,11 @@ class SelfTraining:
         return replace(self.learner.plan, rounds=self.rounds)
 
     def init(self, key: Array, data: Data) -> State:
-        learner_key, selector_key = jax.random.split(key)
         features = pca.embed(data, self.feature_dims)[0] if self.feature_dims else None
         evidence = Evidence(data.labels, jnp.zeros((len(data.x), data.num_classes)), features)
-        selector = (self.selector.init(selector_key, evidence), features)
-        return replace(self.learner.init(learner_key, data), selector=selector)
+        selector = (self.selector.init(jax.random.fold_in(key, 2), evidence), features)
+        # The learner gets the key itself, as its baseline will: both start from the same weights.
+        return replace(self.learner.init(key, data), selector=selector)
 
     def step(self, state: State, batch: Batch) -> tuple[State, Metrics]:
         return self.learner.step(state, batch)
@@ -52,8 +52,8 @@ class SelfTraining:
         last = state.step >= self.rounds * self.plan.round_steps
         return lax.cond(last, lambda: state, lambda: self._label_more(state, data))
 
-    def baseline(self) -> Learner:
-        return self.learner.baseline()
+    def baseline(self, labeled_share: float) -> Learner:
+        return self.learner.baseline(labeled_share)
 
     def _label_more(self, state: State, data: Data) -> State:
         selector_state, features = state.selector

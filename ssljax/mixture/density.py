@@ -84,9 +84,10 @@ def components(mixture: Mixture) -> Components:
     if mixture.covariance == "diag":
         factor = diagonal = lax.rsqrt(mixture.covariances)
     else:
-        cholesky = jnp.linalg.cholesky(mixture.covariances)
-        identity = jnp.broadcast_to(jnp.eye(dims, dtype=cholesky.dtype), cholesky.shape)
-        factor = solve_triangular(cholesky, identity, lower=True)
+        matrices = mixture.covariances.reshape(-1, dims, dims)
+        # One at a time on a CPU: with several CPU devices, batched LAPACK calls can deadlock.
+        batch_size = None if jax.default_backend() == "cpu" else len(matrices)
+        factor = lax.map(_inverse_cholesky, matrices, batch_size=batch_size)
         factor = jnp.broadcast_to(factor, (num_components, dims, dims))
         diagonal = jnp.diagonal(factor, axis1=1, axis2=2)
     log_volume = dims / 2 * math.log(2 * math.pi) - jnp.log(diagonal).sum(axis=1)
@@ -103,6 +104,11 @@ def log_joint(component: Components, columns: Array) -> Array:
     offsets, factor = columns - component.mean[:, None], component.factor
     white = factor[:, None] * offsets if factor.ndim == 1 else einsum("ed,db->eb", factor, offsets)
     return component.log_peak - jnp.sum(white**2, axis=0) / 2
+
+
+def _inverse_cholesky(matrix: Array) -> Array:
+    identity = jnp.eye(len(matrix), dtype=matrix.dtype)
+    return solve_triangular(jnp.linalg.cholesky(matrix), identity, lower=True)
 
 
 def _map_log_joint(fn: Callable[[Array], PyTree], mixture: Mixture, x: ArrayLike) -> PyTree:

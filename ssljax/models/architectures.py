@@ -19,7 +19,7 @@ class Architecture(nn.Module):
     @nn.compact
     def __call__(self, keys: Array | None, x: Array, dropout: ArrayLike) -> Array:
         x = self.hidden(keys, x, dropout)
-        return nn.Dense(self.num_classes, dtype=x.dtype, name="logits")(x)
+        return layers.dense(x, self.num_classes, name="logits")
 
     def hidden(self, keys: Array | None, x: Array, dropout: ArrayLike) -> Array:
         raise NotImplementedError
@@ -38,8 +38,8 @@ class MLP(Architecture):
     def hidden(self, keys: Array | None, x: Array, dropout: ArrayLike) -> Array:
         x = _flatten(x)
         for layer in range(2):
-            x = layers.dropout(keys, nn.relu(nn.Dense(256, dtype=x.dtype)(x)), dropout, layer)
-        return nn.relu(nn.Dense(256, dtype=x.dtype)(x))
+            x = layers.dropout(keys, nn.relu(layers.dense(x, 256)), dropout, layer)
+        return nn.relu(layers.dense(x, 256))
 
 
 class PaperCNN(Architecture):
@@ -48,7 +48,7 @@ class PaperCNN(Architecture):
     def hidden(self, keys: Array | None, x: Array, dropout: ArrayLike) -> Array:
         for features in (32, 64):
             x = layers.ConvPool(features, self.cpu)(x)
-        x = nn.relu(nn.Dense(128, dtype=x.dtype)(_flatten(x)))
+        x = nn.relu(layers.dense(_flatten(x), 128))
         return layers.dropout(keys, x, dropout, stream=0)
 
 
@@ -59,7 +59,7 @@ class CNN(Architecture):
         first = (24, 5, 2) if min(x.shape[1:3]) >= 16 else (24, 3, 1)
         for features, size, stride in (first, (48, 3, 2), (48, 3, 1), (64, 3, 2)):
             x = self._activate(layers.Conv(features, size, stride, self.cpu)(x))
-        x = self._activate(nn.Dense(128, use_bias=False, dtype=x.dtype)(_flatten(x)))
+        x = self._activate(layers.dense(_flatten(x), 128, use_bias=False))
         return layers.dropout(keys, x, dropout, stream=0)
 
     def _activate(self, x: Array) -> Array:

@@ -7,6 +7,7 @@ from ssljax import pca
 from ssljax.types import Data, PyTree, Selection, pytree, static
 
 _LEAST_VOTE = 1e-6  # Keeps the logits finite.
+_TIE_BREAK = 1e-3  # Gives a tie to the class of the nearer row.
 
 
 @pytree
@@ -46,7 +47,8 @@ class NearestNeighbors:
         length = jnp.where(votes.any(axis=1), jnp.sum(rows**2, axis=1), jnp.inf)
         closeness = 2 * jnp.matmul(x, rows.T, precision=lax.Precision.HIGHEST) - length
         nearest = lax.top_k(closeness, min(self.neighbors, len(rows)))[1]
-        return jnp.log(votes[nearest].sum(axis=1) + _LEAST_VOTE)
+        say = 1 + _TIE_BREAK * 0.5 ** jnp.arange(nearest.shape[1])
+        return jnp.log(jnp.sum(votes[nearest] * say[:, None], axis=1) + _LEAST_VOTE)
 
     def row_cost(self, variables: PyTree, row_size: int) -> int:
         # Blocks of a few rows would read all the remembered rows for little work.

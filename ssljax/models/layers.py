@@ -1,14 +1,29 @@
 """Layers that take the fast form for their device. `cpu=False` gives the plain operation."""
 
+import math
+from functools import partial
+
 import flax.linen as nn
 import jax
 from jax import Array
-from jax.typing import ArrayLike
+from jax.typing import ArrayLike, DTypeLike
 
 from ssljax import noise
 from ssljax.models import cpu_conv, winograd
 
-_he_normal = nn.initializers.he_normal()
+
+def _uniform(
+    key: Array, shape: tuple[int, ...], dtype: DTypeLike = "float32", gain: int = 2
+) -> Array:
+    """Weights of variance `gain / fan_in`. Flax's initializers take seconds to compile on a CPU."""
+    limit = (3 * gain / math.prod(shape[:-1])) ** 0.5
+    return (limit * (2 * noise.uniform(key, shape) - 1)).astype(dtype)
+
+
+def dense(x: Array, features: int, use_bias: bool = True, name: str | None = None) -> Array:
+    """A dense layer that computes in the type of its input."""
+    kernel_init = partial(_uniform, gain=1)
+    return nn.Dense(features, use_bias, x.dtype, kernel_init=kernel_init, name=name)(x)
 
 
 class Conv(nn.Module):
@@ -22,7 +37,7 @@ class Conv(nn.Module):
     @nn.compact
     def __call__(self, x: Array) -> Array:
         shape = (self.size, self.size, x.shape[-1], self.features)
-        kernel = self.param("kernel", _he_normal, shape).astype(x.dtype)
+        kernel = self.param("kernel", _uniform, shape).astype(x.dtype)
         return (cpu_conv.conv if self.cpu else cpu_conv.native_conv)(x, kernel, self.stride)
 
 
@@ -34,7 +49,7 @@ class ConvPool(nn.Module):
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
-        kernel = self.param("kernel", _he_normal, (3, 3, x.shape[-1], self.features))
+        kernel = self.param("kernel", _uniform, (3, 3, x.shape[-1], self.features))
         bias = self.param("bias", nn.initializers.zeros, (self.features,))
         if self.cpu:
             return winograd.conv_pool_relu(x, kernel, bias)

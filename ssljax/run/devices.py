@@ -99,9 +99,18 @@ def is_leader() -> bool:
 
 def leader_says(decision: bool) -> bool:
     """Gives every process the leader's decision. All of them must call it."""
+    return bool(_from_each_process(decision)[0])
+
+
+def all_agree(checksum: int) -> bool:
+    """Whether every process has the same 32-bit `checksum`. All of them must call it."""
+    return len(set(_from_each_process(checksum))) == 1
+
+
+def _from_each_process(value: int) -> list[int]:
     if jax.process_count() == 1:
-        return decision
-    return bool(multihost_utils.process_allgather(np.array(decision))[0])
+        return [value]
+    return multihost_utils.process_allgather(np.uint32(value)).tolist()
 
 
 @jax.jit

@@ -17,7 +17,7 @@ _STOP_REASONS = {
 _VERDICTS = {
     "helped": "The unlabeled data helped",
     "hurt": "The unlabeled data hurt",
-    "inconclusive": "This test set cannot tell whether the unlabeled data helped",
+    "inconclusive": "This run cannot tell whether the unlabeled data helped",
 }
 
 
@@ -47,7 +47,7 @@ def progress_bar(title: str, total: int, selects: bool) -> Iterator[Callable[[di
     def show(record: dict[str, Any]) -> None:
         step, status = record["step"], bar.tasks[0]
         if "round" in record:
-            if selects:
+            if selects and step < total:
                 say(_round_line(record))
             return
         new_tenth = 10 * step // total > 10 * status.completed // total
@@ -67,14 +67,15 @@ def summary(result: dict[str, Any]) -> str:
         lines.append("No unlabeled row was ever selected: this run was purely supervised.")
     if reason := _STOP_REASONS.get(result["stop_reason"]):
         lines.append(f"Self-training stopped because {reason}.")
+    rows = "Validation" if result["config"]["validation"] else "Test"
     for title, key in ((result["method"], "test_accuracy"), ("labels alone", "baseline_accuracy")):
         if result[key] is not None:
-            lines.append(f"Test accuracy {result[key]:7.2%}  {title}")
+            lines.append(f"{rows} accuracy {result[key]:7.2%}  {title}")
     if result["test_accuracy"] is None:
         lines.append("There is no test set, so no accuracy or verdict. Add x_test and y_test.")
     elif verdict := _VERDICTS.get(result["verdict"]):
         lines.append(
-            f"{verdict}: {result['rows_gained']:,} test rows gained, {result['rows_lost']:,} lost "
+            f"{verdict}: {result['rows_gained']:,} rows gained, {result['rows_lost']:,} lost "
             f"(p = {result['p_value']:.2g})."
         )
     return "\n".join(lines)

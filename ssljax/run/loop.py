@@ -12,7 +12,7 @@ import numpy as np
 from ssljax.learners import Learner, Plan, State
 from ssljax.run import devices, programs
 from ssljax.run.checkpoints import Checkpoints
-from ssljax.types import UNLABELED, Data, InputError
+from ssljax.types import UNLABELED, Data, InputError, PyTree
 
 Record = dict[str, Any]
 CHECKPOINT_SECONDS = 10.0
@@ -88,6 +88,11 @@ def train(
     return state, progress
 
 
+def require_finite(variables: PyTree, step: int) -> None:
+    if not all(np.isfinite(x).all() for x in jax.tree.leaves(variables)):
+        require_converging(math.nan, step)
+
+
 def require_converging(loss: float, step: int) -> None:
     if not math.isfinite(loss) or loss > _DIVERGED_LOSS:
         raise InputError(
@@ -101,8 +106,7 @@ def _end_round(
 ) -> tuple[State, str | None]:
     before = np.array(programs.selected_labels(state))
     state = programs.end_round(learner, state, data)
-    if not all(np.isfinite(x).all() for x in jax.tree.leaves(devices.to_host(state.variables))):
-        require_converging(math.nan, step)
+    require_finite(devices.to_host(state.variables), step)
     after = np.array(programs.selected_labels(state))
     added = np.where(before == UNLABELED, after, UNLABELED)
     num_added, remaining = int(np.sum(added != UNLABELED)), int(np.sum(after == UNLABELED))

@@ -11,7 +11,7 @@ from jax import Array, lax
 from numpy.typing import NDArray
 
 from ssljax.learners import Learner, State
-from ssljax.run import devices, programs
+from ssljax.run import devices, loop, programs
 from ssljax.types import Data, InputError, PyTree
 
 
@@ -59,6 +59,10 @@ def sweep(trials: Sequence[Trial], data: Data, together: int | None = None) -> l
         variables, steps = jax.tree.map(np.array, _fit_group(members, placed))
         for i in range(len(group)):
             results.append(Trained(jax.tree.map(lambda x, i=i: x[i], variables), int(steps[i])))
+            try:
+                loop.require_finite(results[-1].variables, results[-1].steps)
+            except InputError as error:
+                raise InputError(f"Trial {len(results)} of {len(trials)}: {error}") from error
     return results
 
 

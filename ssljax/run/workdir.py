@@ -4,6 +4,8 @@ import contextlib
 import datetime
 import itertools
 import json
+import re
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -31,6 +33,8 @@ def create_default(name: str) -> Path:
 @contextlib.contextmanager
 def claim(folder: Path, config: dict[str, Any]) -> Iterator[None]:
     """Holds `folder` for the run with this `config`, unless it belongs to something else."""
+    if not devices.all_agree(zlib.crc32(json.dumps(config).encode())):
+        raise InputError("The processes differ in their flags or their data. Give all the same.")
     with contextlib.ExitStack() as held:
         refusal = None
         if devices.is_leader():
@@ -50,23 +54,24 @@ def claim(folder: Path, config: dict[str, Any]) -> Iterator[None]:
 
 
 class MetricsLog:
-    """`metrics.jsonl`, and its records. Only the leader touches the file."""
+    """`metrics.jsonl`. Only the leader touches it."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self.records: list[dict[str, Any]] = []
 
     def rewind(self, step: int) -> None:
         """Forgets what was logged after the checkpoint of `step`, and any line cut short."""
         if devices.is_leader() and self._path.exists():
-            lines = self._path.read_bytes().split(b"\n")[:-1]
-            kept = list(itertools.takewhile(lambda line: json.loads(line)["step"] <= step, lines))
-            self.records = [json.loads(line) for line in kept]
             with self._path.open("r+b") as file:
-                file.truncate(sum(len(line) + 1 for line in kept))
+                size = 0
+                for line in file:
+                    logged = re.match(rb'{"step": (\d+)', line)
+                    if not line.endswith(b"\n") or (logged and int(logged[1]) > step):
+                        break
+                    size += len(line)
+                file.truncate(size)
 
     def append(self, record: dict[str, Any]) -> None:
-        self.records.append(record)
         if devices.is_leader():
             with self._path.open("a") as file:
                 file.write(json.dumps(record) + "\n")

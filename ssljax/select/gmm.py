@@ -6,7 +6,7 @@ from jax import Array, lax
 from ssljax import mixture
 from ssljax.select.masks import dominated_clusters, percentile_mask
 from ssljax.select.selector import Evidence, narrow, proposal
-from ssljax.types import Selection, pytree, static, traced
+from ssljax.types import InputError, Selection, pytree, static, traced
 
 
 @pytree
@@ -81,5 +81,5 @@ class GMM:
 
 def _features(evidence: Evidence) -> Array:
     if evidence.features is None:
-        raise ValueError("GMM needs features: pass Evidence(labels, logits, features=...).")
+        raise InputError("GMM needs features: pass Evidence(features=...), or raise feature_dims.")
     return lax.stop_gradient(evidence.features)

@@ -72,9 +72,10 @@ def test_held_out_rows_leave_the_training_data():
     np.testing.assert_array_equal(held.y_test, held.x_test[:, 0] % 3)
 
 
-def test_the_baseline_s_scaling_knows_nothing_of_unlabeled_rows():
+def test_the_baseline_loses_the_unlabeled_rows_and_keeps_the_scaling():
     alone = split.labeled_only(split.split(Dataset(X4, np.array([0, -1, 1, -1])), 0))
-    assert alone.data.scaling.offset.tolist() == [0.5]
+    assert alone.data.x.tolist() == [[0], [1]]
+    np.testing.assert_allclose(alone.data.scaling.offset, [0.55])
 
 
 def test_columns_are_standardized_unless_constant_or_binary():

@@ -57,4 +57,10 @@ def test_knn_agrees_with_scikit_learn_on_the_labeled_rows():
     model = models.NearestNeighbors(neighbor_dims=0)
     variables = model.init(KEY, Data(jnp.array(x), jnp.array(y), Scaling(0.0, 1.0), 3))
     expected = KNeighborsClassifier(5).fit(x[y >= 0], y[y >= 0]).predict_proba(x)
-    np.testing.assert_allclose(jax.nn.softmax(model.predict(variables, x)), expected, atol=1e-5)
+    np.testing.assert_allclose(jax.nn.softmax(model.predict(variables, x)), expected, atol=5e-4)
+
+
+def test_a_knn_tie_goes_to_the_nearer_row():
+    x, model = jnp.array([[0], [0.1], [1], [1.1]]), models.NearestNeighbors()
+    variables = model.init(KEY, Data(x, jnp.array([0, -1, 1, -1]), Scaling(0.0, 1.0), 2))
+    assert model.predict(variables, x).argmax(axis=1).tolist() == [0, 0, 1, 1]

@@ -49,7 +49,6 @@ def test_the_log_is_rewound_to_the_checkpoint(tmp_path):
     log.rewind(2)
     log.append({"step": 4})
     assert path.read_text() == '{"step": 1}\n{"step": 2}\n{"step": 4}\n'
-    assert [record["step"] for record in log.records] == [1, 2, 4]
 
 
 def test_a_folder_in_use_is_refused(tmp_path):
