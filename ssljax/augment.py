@@ -7,6 +7,7 @@ from typing import Protocol
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.scipy.ndimage import map_coordinates
 
@@ -100,20 +101,19 @@ class FeatureNoise:
 
 
 def _add_noise(key: Array, x: Array, deviation: float) -> Array:
-    # XLA vectorizes the last axis only, and an image's has a channel or three.
-    flat = lax.optimization_barrier(x.reshape(-1))
-    noisy = flat + deviation * noise.normal(key, flat.shape, _NOISE)
-    return lax.optimization_barrier(noisy).reshape(x.shape)
+    flat = x.reshape(-1)
+    return (flat + deviation * noise.normal(key, flat.shape, _NOISE)).reshape(x.shape)
 
 
 def _random_shift(u: Array, x: Array, limit: int) -> Array:
-    offset = (u * (2 * limit + 1)).astype(jnp.int32)
-    padded = jnp.pad(x, ((limit, limit), (limit, limit), (0, 0)))
-    # Lines of pixels are cut as flat runs, which XLA copies with vector instructions.
-    height, width, channels = x.shape
-    lines = lax.optimization_barrier(padded.reshape(len(padded), -1))
-    window = lax.dynamic_slice(lines, (offset[0], offset[1] * channels), (height, width * channels))
-    return window.reshape(x.shape)
+    """Shifts the image as one flat run, which XLA vectorizes, and blanks what wraps around."""
+    _, width, channels = x.shape
+    down, right = (u * (2 * limit + 1)).astype(jnp.int32) - limit
+    margin = limit * (width + 1) * channels
+    start = margin + (down * width + right) * channels
+    flat = lax.dynamic_slice_in_dim(jnp.pad(x.reshape(-1), margin), start, x.size)
+    column = np.arange(x.size) // channels % width + right
+    return (flat * ((column >= 0) & (column < width))).reshape(x.shape)
 
 
 def _affine_grid(u: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:

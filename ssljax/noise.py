@@ -1,18 +1,20 @@
 """Cheap random arrays for dropout, augmentation and batch order.
 
-On a CPU, JAX's Threefry bits cost as much as an MLP's matrix products. Keys still come from
-`jax.random`; only their expansion into arrays is this counter-based hash. The bits depend on the
-key, the stream and the position alone, so `vmap` and sharding leave them unchanged.
+On a CPU, JAX's Threefry bits cost as much as an MLP's matrix products. So inside a step, JAX's keys
+are split and expanded by this counter-based hash. The bits depend on the key, the stream and the
+position alone, so `vmap` and sharding leave them unchanged.
 """
 
 import math
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
 _GOLDEN_RATIO = 0x9E3779B9
+_KEY_COUNTERS = np.uint32(2**32 - 1)  # Far from the counters of any array.
 
 
 def hash_counter(key: Array, counter: Array, stream: ArrayLike = 0) -> Array:
@@ -28,6 +30,20 @@ def hash_counter(key: Array, counter: Array, stream: ArrayLike = 0) -> Array:
 def bits(key: Array, shape: tuple[int, ...], stream: ArrayLike = 0) -> Array:
     """Uniform `uint32` values."""
     return hash_counter(key, jnp.arange(math.prod(shape), dtype=jnp.uint32), stream).reshape(shape)
+
+
+def fold_in(key: Array, number: Array) -> Array:
+    """A new key for each `number`."""
+    return _as_key(hash_counter(key, _KEY_COUNTERS - jnp.arange(2, dtype=jnp.uint32), number))
+
+
+def split(key: Array, count: int) -> Array:
+    """`count` new keys."""
+    return _as_key(bits(key, (count, 2)))
+
+
+def _as_key(words: Array) -> Array:
+    return jax.random.wrap_key_data(words, impl="threefry2x32")
 
 
 def uniform(key: Array, shape: tuple[int, ...], stream: ArrayLike = 0) -> Array:

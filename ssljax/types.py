@@ -95,7 +95,7 @@ class Data:
     def inputs(self, index: Array) -> Array:
         """The scaled rows at `index`."""
         # XLA copies a flat row with vector instructions, and an image pixel by pixel.
-        rows = jax.lax.optimization_barrier(self.x.reshape(len(self.x), -1)[index])
+        rows = self.x.reshape(len(self.x), -1)[index]
         return self.scaling(rows.reshape(len(index), *self.x.shape[1:]))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import optax
 from jax import Array
 
-from ssljax import schedules
+from ssljax import noise, schedules
 from ssljax.learners.learner import Learner, Plan, State
 from ssljax.methods import Method
 from ssljax.models import Network
@@ -52,7 +52,7 @@ class Gradient:
         )
 
     def step(self, state: State, batch: Batch) -> tuple[State, Metrics]:
-        key = jax.random.fold_in(state.key, state.step)
+        key = noise.fold_in(state.key, state.step)
         progress = state.step % self.round_steps / self.round_steps
 
         def objective(params: PyTree) -> tuple[Array, tuple[PyTree, Metrics]]:

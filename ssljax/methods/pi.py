@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from ssljax import losses, schedules
+from ssljax import losses, noise, schedules
 from ssljax.augment import Augment
 from ssljax.methods.method import Forward
 from ssljax.types import Batch, Metrics, PyTree, pytree, traced
@@ -31,7 +31,7 @@ class Pi:
     ) -> tuple[Array, tuple[PyTree, Metrics]]:
         # A row's two views are neighbors in one batch: they share a device and batch statistics.
         x, target, weight = (jnp.repeat(a, 2, 0) for a in (batch.x, batch.target, batch.weight))
-        keys = jax.random.split(key, len(x))
+        keys = noise.split(key, len(x))
         logits = forward(keys, jax.vmap(self.augment)(keys, x))
 
         supervised = losses.cross_entropy(logits, target, weight)

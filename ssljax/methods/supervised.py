@@ -3,7 +3,7 @@
 import jax
 from jax import Array
 
-from ssljax import losses
+from ssljax import losses, noise
 from ssljax.augment import Augment
 from ssljax.methods.method import Forward
 from ssljax.types import Batch, Metrics, PyTree, pytree
@@ -21,7 +21,7 @@ class Supervised:
     def loss(
         self, forward: Forward, state: PyTree, key: Array, batch: Batch, progress: Array
     ) -> tuple[Array, tuple[PyTree, Metrics]]:
-        keys = jax.random.split(key, len(batch.x))
+        keys = noise.split(key, len(batch.x))
         logits = forward(keys, jax.vmap(self.augment)(keys, batch.x))
         loss = losses.cross_entropy(logits, batch.target, batch.weight)
         return loss, (state, {})

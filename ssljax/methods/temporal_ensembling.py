@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from ssljax import losses, schedules
+from ssljax import losses, noise, schedules
 from ssljax.augment import Augment
 from ssljax.methods.method import Forward
 from ssljax.types import Batch, Metrics, pytree, traced
@@ -47,7 +47,7 @@ class TemporalEnsembling:
     def loss(
         self, forward: Forward, state: Array, key: Array, batch: Batch, progress: Array
     ) -> tuple[Array, tuple[Array, Metrics]]:
-        keys = jax.random.split(key, len(batch.x))
+        keys = noise.split(key, len(batch.x))
         logits = forward(keys, jax.vmap(self.augment)(keys, batch.x))
         probs = jax.nn.softmax(logits)
 

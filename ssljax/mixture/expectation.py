@@ -87,8 +87,9 @@ def _expect_expanded(parts: Components, variances: Array, x: Array) -> tuple[Mom
             return moments.at[:, k].set(jnp.concatenate([count[None], first, second[i, j]]))
 
         columns = as_columns(block)
-        products = [columns[d] * columns[d:] for d in range(dims)]
-        monomials = jnp.concatenate([jnp.ones_like(columns[:1]), columns, *products])
+        factors = jnp.concatenate([jnp.ones_like(columns[:1]), columns])
+        left, right = np.triu_indices(dims + 1)
+        monomials = factors[left] * factors[right]
         joint = einsum("kf,fb->kb", coefficients, monomials)
         joint = lax.fori_loop(0, narrow.sum(), exact_density, joint)
         responsibility, total = _normalize(joint, counts)

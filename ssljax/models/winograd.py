@@ -5,6 +5,7 @@ Each pooling window depends on one 4×4 tile of the input. Winograd's F(2×2, 3�
 needs 36. Both passes walk through the batch in blocks that stay in the cache.
 """
 
+import itertools
 from collections.abc import Callable
 
 import jax
@@ -71,13 +72,13 @@ def _block_size(x: Array, bias: Array) -> int:
 
 
 def _tiles(x: Array) -> list[Array]:
-    """The 16 pixels of every window's tile, each `[windows, I]`."""
+    """The 16 pixels of every window's tile, each `[B, H // 2, W // 2, I]`."""
     batch, height, width, channels = x.shape
     rows, columns = height // 2, width // 2
     padded = jnp.pad(x, ((0, 0), (1, 1 - height % 2), (1, 1 - width % 2), (0, 0)))
-    cells = lax.optimization_barrier(padded).reshape(batch, rows + 1, 2, columns + 1, 2, channels)
+    cells = padded.reshape(batch, rows + 1, 2, columns + 1, 2, channels)
     return [
-        cells[:, i // 2 :, i % 2, j // 2 :, j % 2][:, :rows, :columns].reshape(-1, channels)
+        cells[:, i // 2 :, i % 2, j // 2 :, j % 2][:, :rows, :columns]
         for i in range(4)
         for j in range(4)
     ]
@@ -86,27 +87,31 @@ def _tiles(x: Array) -> list[Array]:
 def _overlap_add(tiles: list[Array], shape: tuple[int, ...]) -> Array:
     """The transpose of `_tiles`, without the zero-filled arrays that differentiation would add."""
     batch, height, width, channels = shape
-    rows, columns = height // 2, width // 2
+    # Along an axis, an even pixel is place 1 of its own tile and place 3 of the one before. An odd
+    # pixel is place 2 of its own and place 0 of the next.
+    places = (((1, 0), (3, 1)), ((2, 0), (0, -1)))
 
-    def cell(a: int, b: int) -> Array:
+    def pixels(row_parity: int, column_parity: int) -> Array:
         total = jnp.zeros(())
-        for i, j in np.ndindex(2, 2):
-            pixel = tiles[4 * (a + 2 * i) + b + 2 * j].reshape(batch, rows, columns, channels)
-            total += jnp.pad(pixel, ((0, 0), (i, 1 - i), (j, 1 - j), (0, 0)))
+        for (i, down), (j, right) in itertools.product(places[row_parity], places[column_parity]):
+            moves = [(down, height % 2 - down, 0), (right, width % 2 - right, 0)]
+            total += lax.pad(tiles[4 * i + j], 0.0, [(0, 0, 0), *moves, (0, 0, 0)])
         return total
 
-    cells = jnp.stack([jnp.stack([cell(a, b) for b in (0, 1)], 3) for a in (0, 1)], 2)
-    padded = cells.reshape(batch, 2 * rows + 2, 2 * columns + 2, channels)
-    return padded[:, 1 : height + 1, 1 : width + 1]
+    # Joining along the last axis is a block copy. Along any other, XLA goes value by value.
+    lines = [jnp.concatenate([pixels(a, 0), pixels(a, 1)], axis=-1) for a in (0, 1)]
+    rows, columns = lines[0].shape[1:3]
+    image = jnp.concatenate([line.reshape(batch, rows, -1) for line in lines], axis=-1)
+    return image.reshape(batch, 2 * rows, 2 * columns, channels)[:, :height, :width]
 
 
 def _corners(tiles: list[Array], filters: list[Array]) -> list[Array]:
     """The convolution at the four corners of every window, each `[windows, O]`."""
     if len(filters) == 4:
-        pixels = jnp.concatenate([tile.T for tile in tiles])
-        return [pixels.T @ matrix for matrix in filters]
+        pixels = jnp.concatenate([jnp.moveaxis(tile, 3, 0) for tile in tiles])
+        return [pixels.reshape(len(pixels), -1).T @ matrix for matrix in filters]
     inputs = _both_axes(lambda d: [d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]], tiles)
-    products = [v @ u for v, u in zip(inputs, filters, strict=True)]
+    products = [v.reshape(-1, len(u)) @ u for v, u in zip(inputs, filters, strict=True)]
     return _both_axes(lambda m: [m[0] + m[1] + m[2], m[1] - m[2] - m[3]], products)
 
 
