@@ -15,6 +15,7 @@ AUGMENTS = ("default", "photo", "none")
 
 _PAPER_BATCH = 100
 _ROUND_STEPS = 1000
+_LINEAR_ROUNDS = {"round_steps": 400, "learning_rate": 0.01, "dropout": 0.3}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,6 +25,10 @@ class _Context:
     paper: bool
     num_rows: int
     num_classes: int
+
+    @property
+    def linear(self) -> bool:
+        return self.model.name == "logistic"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,7 +56,7 @@ def _gradient(c: _Context, method: methods.Method, labeled: int, unlabeled: int)
         steps = schedules.PAPER_EPOCHS * -(-c.num_rows // _PAPER_BATCH)
         labeled, unlabeled = (0, _PAPER_BATCH) if unlabeled else (_PAPER_BATCH, 0)
         return Gradient(c.model, method, steps, labeled, unlabeled, 1e-3, 0.0, "ramps")
-    steps = min(max(c.num_rows // 500 * 100, 1500), 10_000)
+    steps = min(max(c.num_rows * 3 // 400 * 100, 1000), 11_000)
     return Gradient(c.model, method, steps, labeled, unlabeled, 3e-3, 0.05, "cosine")
 
 
@@ -85,12 +90,15 @@ def _self_training(c: _Context, selector: select.Selector, feature_dims: int = 0
         learner = replace(
             learner, method=method, round_steps=_ROUND_STEPS, labeled_batch=_PAPER_BATCH
         )
-        learner = replace(learner, schedule="constant") if c.paper else learner
+        if c.paper:
+            learner = replace(learner, schedule="constant")
+        elif c.linear:
+            learner = hyperparameters.override(learner, _LINEAR_ROUNDS)
     return SelfTraining(learner, selector, 20 if c.paper else 10, feature_dims)
 
 
 def _classic(c: _Context) -> Learner:
-    return _self_training(c, select.Confidence())
+    return _self_training(c, select.Confidence(0.8 if c.linear and not c.paper else 0.95))
 
 
 def _percentile(c: _Context) -> Learner:
