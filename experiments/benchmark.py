@@ -29,8 +29,8 @@ _DATA = flags.DEFINE_string("data", "mnist", "As for `ssljax train`.")
 _ONLY = flags.DEFINE_multi_enum("only", _JOBS, _JOBS, "The jobs to run.")
 _REPEATS = flags.DEFINE_integer("repeats", 9, "Turns for each job; a third for long ones.", 1)
 
-# Without the last two, glibc returns large blocks to the system, and PyTorch spends half its time on page
-# faults. They are read at start-up, and ssljax is measured with them too.
+# Without the last two, glibc returns large blocks to the system, and PyTorch loses time to page
+# faults. They are read at start-up, so the binary starts itself again with them.
 _ENVIRONMENT = {
     "JAX_PLATFORMS": "cpu",
     "MALLOC_MMAP_THRESHOLD_": str(2**31 - 1),

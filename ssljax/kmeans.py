@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ssljax import blocks
+from ssljax import blocks, noise
 
 
 def nearest(x: Array, centers: Array) -> Array:
@@ -36,15 +36,17 @@ def _spread_centers(key: Array, x: Array, num_clusters: int) -> Array:
     """Draws each center in proportion to the squared distance from the earlier ones."""
     size = blocks.block_size(x.shape[1])
 
-    def draw(distance: Array, key: Array) -> tuple[Array, Array]:
-        center = x[jax.random.categorical(key, jnp.log(distance))]
-        new = blocks.map_rows(lambda rows: jnp.sum((rows - center) ** 2, axis=1), x, size)
-        return new, center
+    def pick(block: tuple[Array, Array], counts: Array) -> Array:
+        rows, chosen = block
+        return jnp.matmul(chosen * counts, rows, precision=lax.Precision.HIGHEST)
 
-    def add(distance: Array, key: Array) -> tuple[Array, Array]:
-        new, center = draw(distance, key)
+    def add(distance: Array, number: Array) -> tuple[Array, Array]:
+        # The winner of a race of exponential clocks, whose rates are the distances.
+        rates = jnp.where(number == 0, 1, distance)
+        winner = jnp.argmax(rates / -jnp.log(noise.uniform(key, distance.shape, number)))
+        # A masked sum, since indexing would copy sharded rows to every device.
+        center = blocks.sum_rows(pick, (x, jnp.arange(len(x)) == winner), size)
+        new = blocks.map_rows(lambda rows: jnp.sum((rows - center) ** 2, axis=1), x, size)
         return jnp.minimum(distance, new), center
 
-    keys = jax.random.split(key, num_clusters)
-    distance, first = draw(jnp.ones(len(x), x.dtype), keys[0])
-    return jnp.concatenate([first[None], lax.scan(add, distance, keys[1:])[1]])
+    return lax.scan(add, jnp.full(len(x), jnp.inf, x.dtype), jnp.arange(num_clusters))[1]

@@ -48,7 +48,9 @@ class NearestNeighbors:
         closeness = 2 * jnp.matmul(x, rows.T, precision=lax.Precision.HIGHEST) - length
         nearest = lax.top_k(closeness, min(self.neighbors, len(rows)))[1]
         say = 1 + _TIE_BREAK * 0.5 ** jnp.arange(nearest.shape[1])
-        return jnp.log(jnp.sum(votes[nearest] * say[:, None], axis=1) + _LEAST_VOTE)
+        return jnp.log(
+            jnp.sum(jnp.take(votes, nearest, axis=0) * say[:, None], axis=1) + _LEAST_VOTE
+        )
 
     def row_cost(self, variables: PyTree, row_size: int) -> int:
         # Blocks of a few rows would read all the remembered rows for little work.

@@ -5,6 +5,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+from ssljax import blocks
+
 
 def confidence_mask(probs: ArrayLike, threshold: ArrayLike) -> Array:
     """Marks the rows whose most likely class has a probability above `threshold`.
@@ -80,9 +82,15 @@ def dominated_clusters(
         Whether each cluster is dominated, `bool[K]`, and its majority class, `int[K]`. A cluster
         without labeled rows is never dominated.
     """
-    votes = jax.nn.one_hot(labels, num_classes, dtype=jnp.int32)
-    votes = jnp.where(jnp.asarray(labeled)[:, None], votes, 0)
-    counts = jax.ops.segment_sum(votes, jnp.asarray(cluster), num_clusters)
+
+    def tally(block: tuple[Array, ...], real: Array) -> Array:
+        cluster, labels, labeled = block
+        votes = jax.nn.one_hot(labels, num_classes, dtype=jnp.int32)
+        votes = jnp.where((labeled * real > 0)[:, None], votes, 0)
+        return jax.ops.segment_sum(votes, cluster, num_clusters)
+
+    rows = tuple(jnp.asarray(a) for a in (cluster, labels, labeled))
+    counts = blocks.sum_rows(tally, rows, blocks.block_size(num_classes))
     total = counts.sum(axis=1)
     share = counts.max(axis=1) / jnp.maximum(total, 1)
     return (total > 0) & (share > purity), counts.argmax(axis=1)
