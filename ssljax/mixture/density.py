@@ -103,7 +103,8 @@ def log_joint(component: Components, columns: Array) -> Array:
     """`log p(x, k)` for one component k and a block `[D, B]`, `[B]`."""
     offsets, factor = columns - component.mean[:, None], component.factor
     white = factor[:, None] * offsets if factor.ndim == 1 else einsum("ed,db->eb", factor, offsets)
-    return component.log_peak - jnp.sum(white**2, axis=0) / 2
+    # On a CPU, a product with a vector is several times faster than the same sum.
+    return component.log_peak - einsum("e,eb->b", jnp.full(len(white), 0.5, white.dtype), white**2)
 
 
 def _inverse_cholesky(matrix: Array) -> Array:

@@ -30,7 +30,7 @@ def sums_about(origin: Array, responsibility: Array, columns: Array, diagonal: b
     offsets = columns - origin[:, None]
     weighted = responsibility * offsets
     second = jnp.sum(weighted * offsets, 1) if diagonal else einsum("db,eb->de", weighted, offsets)
-    return responsibility.sum(), weighted.sum(axis=1), second
+    return responsibility.sum(), einsum("db,b->d", offsets, responsibility), second
 
 
 def expect(mixture: Mixture, x: Array) -> tuple[Moments, Array]:

@@ -55,9 +55,9 @@ def _backward(saved: tuple, grad: Array) -> tuple[Array, list[Array], Array]:
         grad = _masked(grad.reshape(bits.shape), 3 - bits)
         corners = [_masked(grad, ((bits & 3) ^ corner) - 1) for corner in range(4)]
         # Filler rows must add nothing to the sums: their inputs are zeroed.
-        counts = counts[:, None, None, None]
-        tiles, filter_grads = jax.vjp(_corners, _tiles(block * counts), filters)[1](corners)
-        bias_grad = jnp.sum(grad.reshape(y.shape) * counts, axis=(0, 1, 2))
+        counted = block * counts[:, None, None, None]
+        tiles, filter_grads = jax.vjp(_corners, _tiles(counted), filters)[1](corners)
+        bias_grad = jnp.repeat(counts, len(grad) // len(counts)) @ grad
         return _overlap_add(tiles, block.shape), (filter_grads, bias_grad)
 
     x_grad, sums = blocks.scan_rows(block_backward, (x, y, grad), _block_size(x, bias))
