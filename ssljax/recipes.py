@@ -107,7 +107,9 @@ def _percentile(c: _Context) -> Learner:
 
 
 def _gmm(c: _Context) -> Learner:
-    gmm = select.GMM() if c.paper else select.GMM(6 * c.num_classes, purity=0.65, max_iter=30)
+    # Many broad clusters: with fewer, an unlucky start mixes two classes and starves one of them.
+    tuned = select.GMM(10 * c.num_classes, purity=0.65, regularization=0.02, max_iter=20)
+    gmm = select.GMM() if c.paper else tuned
     return _self_training(c, select.chain(gmm, select.Agree()), feature_dims=40)
 
 
