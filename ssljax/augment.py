@@ -9,7 +9,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.scipy.ndimage import map_coordinates
 
 from ssljax import noise
 from ssljax.types import pytree, static, traced
@@ -56,15 +55,9 @@ class Handwriting:
 
     def __call__(self, key: Array, x: Array) -> Array:
         u = 2 * noise.uniform(key, (7,), _PARAMETERS) - 1
-        side = jnp.array(x.shape[:2], jnp.float32)[:, None, None]
-        wobble = self.elastic * side * _smooth_field(key, x.shape[:2])
-        grid = _affine_grid(self.strength * u[:6], x.shape[:2])
-        source = [line + self.strength * move for line, move in zip(grid, wobble, strict=True)]
-
-        def resample(channel: Array) -> Array:
-            return map_coordinates(channel, source, order=1, mode="nearest")
-
-        x = jax.vmap(resample, in_axes=2, out_axes=2)(x)
+        moves = self.elastic * noise.normal(key, (2, _ELASTIC_GRID, _ELASTIC_GRID), _FIELD)
+        source = _source_pixels(self.strength * u[:6], self.strength * moves, x.shape[:2])
+        x = jax.vmap(_resample, in_axes=(2, None, None), out_axes=2)(x, *source)
         # A pixel is a large part of a small image's strokes.
         return _thicken(x, u[6] * self.thickness * min(x.shape[0] / 28, 1))
 
@@ -107,34 +100,62 @@ def _add_noise(key: Array, x: Array, deviation: float) -> Array:
 
 def _random_shift(u: Array, x: Array, limit: int) -> Array:
     """Shifts the image as one flat run, which XLA vectorizes, and blanks what wraps around."""
-    _, width, channels = x.shape
+    height, width, channels = x.shape
     down, right = (u * (2 * limit + 1)).astype(jnp.int32) - limit
     margin = limit * (width + 1) * channels
     start = margin + (down * width + right) * channels
-    flat = lax.dynamic_slice_in_dim(jnp.pad(x.reshape(-1), margin), start, x.size)
-    column = np.arange(x.size) // channels % width + right
-    return (flat * ((column >= 0) & (column < width))).reshape(x.shape)
+    # Wrapping is a block copy. Padding with zeros would put a branch into the next loop.
+    flat = lax.dynamic_slice_in_dim(jnp.pad(x.reshape(-1), margin, mode="wrap"), start, x.size)
+    rows, columns = np.divmod(np.arange(x.size) // channels, width)
+    row, column = rows + down, columns + right
+    inside = (row >= 0) & (row < height) & (column >= 0) & (column < width)
+    return (flat * inside).reshape(x.shape)
 
 
-def _affine_grid(u: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
-    """The row and the column that each pixel comes from, given six amounts between -1 and 1."""
-    height, width = shape
-    row = (jnp.arange(height)[:, None] - (height - 1) / 2) * jnp.exp(0.2 * u[1])
-    column = (jnp.arange(width) - (width - 1) / 2) * jnp.exp(0.25 * u[2]) + 0.3 * u[3] * row
+def _source_pixels(u: Array, moves: Array, shape: tuple[int, ...]) -> list[Array]:
+    """The row and the column that each pixel comes from, both `[H · W]`.
+
+    Args:
+        u: Six amounts between -1 and 1, for an affine map.
+        moves: Displacements on a coarse grid, as shares of each side, `[2, G, G]`.
+        shape: H and W.
+    """
     cos, sin = jnp.cos(0.3 * u[0]), jnp.sin(0.3 * u[0])
-    return (
-        cos * row - sin * column + (height - 1) / 2 + 0.09 * height * u[4],
-        sin * row + cos * column + (width - 1) / 2 + 0.09 * width * u[5],
-    )
+    tall, wide = jnp.exp(0.2 * u[1]), jnp.exp(0.25 * u[2])
+    slant = 0.3 * u[3] * tall
+    linear = ((cos * tall - sin * slant, -sin * wide), (sin * tall + cos * slant, cos * wide))
+    # As a product, each coordinate is computed once. XLA would repeat a formula in every gather.
+    basis, source = _displacement_basis(*shape), []
+    for axis, side in enumerate(shape):
+        affine = jnp.stack([(side - 1) / 2 + 0.09 * side * u[4 + axis], *linear[axis]])
+        amounts = jnp.concatenate([affine, side * moves[axis].reshape(-1)])
+        source.append(jnp.matmul(amounts, basis, precision=lax.Precision.HIGHEST))
+    return source
 
 
-def _smooth_field(key: Array, shape: tuple[int, ...]) -> Array:
-    """Random displacements on a coarse grid, interpolated to `[2, H, W]`."""
+def _displacement_basis(height: int, width: int) -> Array:
+    """Flat images of 1, the centered row and column, and each grid point's cubic weight."""
     with jax.ensure_compile_time_eval():
-        grid = jnp.eye(_ELASTIC_GRID)
-        rows, columns = (jax.image.resize(grid, (n, _ELASTIC_GRID), "cubic") for n in shape)
-    coarse = noise.normal(key, (2, _ELASTIC_GRID, _ELASTIC_GRID), _FIELD)
-    return jnp.einsum("ha,iab,wb->ihw", rows, coarse, columns)
+        rows, columns = np.indices((height, width)).reshape(2, -1)
+        affine = np.stack([np.ones_like(rows), rows - (height - 1) / 2, columns - (width - 1) / 2])
+        points = np.eye(_ELASTIC_GRID**2).reshape(-1, _ELASTIC_GRID, _ELASTIC_GRID)
+        smooth = jax.image.resize(points, (len(points), height, width), "cubic")
+        return jnp.concatenate([affine, smooth.reshape(len(points), -1)])
+
+
+def _resample(channel: Array, rows: Array, columns: Array) -> Array:
+    """Bilinear interpolation that extends the edges. `map_coordinates` takes five times as long."""
+    height, width = channel.shape
+    rows, columns = jnp.clip(rows, 0, height - 1), jnp.clip(columns, 0, width - 1)
+    top, left = rows.astype(jnp.int32), columns.astype(jnp.int32)
+
+    def along_row(first: Array) -> Array:
+        # A neighbor beyond the edge has weight 0.
+        a, b = (jnp.take(channel.reshape(-1), first + i, mode="clip") for i in (0, 1))
+        return a + (columns - left) * (b - a)
+
+    upper, lower = along_row(top * width + left), along_row((top + 1) * width + left)
+    return (upper + (rows - top) * (lower - upper)).reshape(height, width)
 
 
 def _thicken(x: Array, amount: Array) -> Array:

@@ -2,6 +2,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from ssljax import augment
 
@@ -26,6 +27,21 @@ def test_shifts_cover_two_pixels_each_way_and_keep_the_channel():
     dot = jnp.zeros((9, 9, 3)).at[4, 4, 1].set(1)
     places = {tuple(p[1:]) for p in np.argwhere(views(augment.ShiftAndNoise(noise=0.0), dot))}
     assert places == {(row, column, 1) for row in range(2, 7) for column in range(2, 7)}
+
+
+@pytest.mark.parametrize("shape", [(9, 7, 2), (1, 2, 1)])
+def test_a_shift_fills_in_zeros_and_wraps_nothing_around(shape):
+    x = np.random.default_rng(0).uniform(1, 2, shape).astype("f")
+    padded = np.pad(x, ((2, 2), (2, 2), (0, 0)))
+    crops = {padded[i:, j:][: shape[0], : shape[1]].tobytes() for i in range(5) for j in range(5)}
+    assert {view.tobytes() for view in views(augment.ShiftAndNoise(noise=0.0), x)} == crops
+
+
+def test_resampling_is_scipy_s_bilinear_interpolation():
+    rng = np.random.default_rng(0)
+    image, points = rng.random((12, 10), "f"), rng.uniform(-3, 14, (2, 120)).astype("f")
+    expected = ndimage.map_coordinates(image, points, order=1, mode="nearest").reshape(12, 10)
+    np.testing.assert_allclose(augment._resample(image, *points), expected, atol=1e-5)
 
 
 def test_the_paper_s_noise_has_deviation_015():

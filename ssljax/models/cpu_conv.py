@@ -20,9 +20,29 @@ def native_conv(x: Array, kernel: Array, stride: int) -> Array:
     return _convolve(x, kernel, (stride, stride), [(half, half)] * 2)
 
 
-@partial(jax.custom_vjp, nondiff_argnums=(2,))
 def conv(x: Array, kernel: Array, stride: int) -> Array:
-    """`native_conv`, with the gradients below."""
+    """`native_conv`, in the form that is fastest on a CPU."""
+    return (_patch_product if x.shape[-1] == 1 else _conv)(x, kernel, stride)
+
+
+def _patch_product(x: Array, kernel: Array, stride: int) -> Array:
+    """For one input channel, where XLA's kernel has nothing to vectorize and is half as fast."""
+    size, half = len(kernel), len(kernel) // 2
+    batch, height, width, _ = x.shape
+    padded = jnp.pad(x[..., 0], ((0, 0), (half, half), (half, half)))
+    taps = jnp.stack(
+        [
+            lax.slice(padded, (0, i, j), (batch, i + height, j + width), (1, stride, stride))
+            for i in range(size)
+            for j in range(size)
+        ]
+    )
+    product = taps.reshape(size**2, -1).T @ kernel.reshape(size**2, -1)
+    return product.reshape(*taps.shape[1:], -1)
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(2,))
+def _conv(x: Array, kernel: Array, stride: int) -> Array:
     return native_conv(x, kernel, stride)
 
 
@@ -35,7 +55,7 @@ def _backward(stride: int, saved: tuple[Array, Array], grad: Array) -> tuple[Arr
     return _input_grad(x, kernel, stride, grad), _kernel_grad(x, kernel, stride, grad)
 
 
-conv.defvjp(_forward, _backward)
+_conv.defvjp(_forward, _backward)
 
 
 def _input_grad(x: Array, kernel: Array, stride: int, grad: Array) -> Array:

@@ -23,14 +23,15 @@ def assert_same_values_and_gradients(fast, plain, *arguments):
         np.testing.assert_allclose(ours, expected, rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.parametrize("channels", [1, 3])
 @pytest.mark.parametrize(("size", "stride"), [(3, 1), (3, 2), (5, 2)])
-def test_the_cpu_convolution_is_flax_s(size, stride):
+def test_the_cpu_convolution_is_flax_s(size, stride, channels):
     layer = nn.Conv(4, (size, size), stride, padding=size // 2, use_bias=False)
     assert_same_values_and_gradients(
         lambda x, kernel: cpu_conv.conv(x, kernel, stride),
         lambda x, kernel: layer.apply({"params": {"kernel": kernel}}, x),
-        random(2, 7, 8, 3),
-        random(size, size, 3, 4),
+        random(2, 7, 8, channels),
+        random(size, size, channels, 4),
     )
 
 

@@ -56,8 +56,12 @@ def test_knn_agrees_with_scikit_learn_on_the_labeled_rows():
     x, y = rng.normal(size=(80, 4)).astype("f"), rng.integers(-1, 3, 80)
     model = models.NearestNeighbors(neighbor_dims=0)
     variables = model.init(KEY, Data(jnp.array(x), jnp.array(y), Scaling(0.0, 1.0), 3))
-    expected = KNeighborsClassifier(5).fit(x[y >= 0], y[y >= 0]).predict_proba(x)
-    np.testing.assert_allclose(jax.nn.softmax(model.predict(variables, x)), expected, atol=5e-4)
+
+    def tie_break(distances):
+        return np.broadcast_to(1 + 1e-3 * 0.5 ** np.arange(5), distances.shape)
+
+    expected = KNeighborsClassifier(5, weights=tie_break).fit(x[y >= 0], y[y >= 0]).predict_proba(x)
+    np.testing.assert_allclose(jax.nn.softmax(model.predict(variables, x)), expected, atol=1e-5)
 
 
 def test_a_knn_tie_goes_to_the_nearer_row():

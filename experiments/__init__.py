@@ -1,1 +1,0 @@
-"""The binaries behind the figures in the docs. Run them with `python -m experiments.NAME`."""
