@@ -1,12 +1,11 @@
 """Times each job beside its peer, in turn, and prints the ratio and its spread.
 
     pip install ".[peers]"
-    python -m experiments.benchmark --data=mnist
+    python experiments/benchmark.py --data=mnist
 
 Everything runs on the CPU. Use an idle machine.
 """
 
-import collections
 import importlib.util
 import os
 import statistics
@@ -18,7 +17,7 @@ import jax
 import numpy as np
 from absl import app, flags
 
-from experiments.speed import classical, scaling, steps, timing
+from speed import classical, scaling, steps, timing
 from ssljax import pca, recipes
 from ssljax.data import sources, split
 from ssljax.run import devices
@@ -55,7 +54,7 @@ def _report(title: str, seconds: dict[str, list], peer: str, floor: float | None
 
 
 def _pi(model: str, count: int, problem: split.Split, rate: float) -> None:
-    from experiments.speed import torch_pi  # The other jobs run without PyTorch.
+    from speed import torch_pi  # The other jobs run without PyTorch.
 
     data = problem.data
     learner = recipes.build(data, "pi", model, "paper")
@@ -83,17 +82,15 @@ def _mixture(problem: split.Split, rate: float) -> None:
 
 
 def _logistic(problem: split.Split) -> None:
-    accuracies: dict[str, list[float]] = collections.defaultdict(list)
-    contenders = {
-        "ssljax": classical.our_self_training(problem, accuracies["ssljax"]),
-    }
-    for name, like_ours in (("scikit-learn default", False), ("scikit-learn warm", True)):
-        contenders[name] = classical.their_self_training(problem, accuracies[name], like_ours)
+    job, peer = classical.SelfTraining(problem), "scikit-learn warm"
+    contenders = {"ssljax, compiling": job.ours_cold, "ssljax": job.ours, peer: job.theirs_warm}
     seconds = timing.race(contenders, _long_repeats(), warm_up=False)
-    _report(
-        "Logistic self-training, compilation included", seconds, timing.fastest(seconds, "scikit")
-    )
-    print("  test accuracy:", ", ".join(f"{name} {a[-1]:.2%}" for name, a in accuracies.items()))
+    seconds |= timing.race({"scikit-learn default": job.theirs_default}, 1, warm_up=False)
+    _report("Logistic self-training, a whole fit", seconds, peer)
+    print(f"  compilation included: {timing.ratio(seconds[peer], seconds['ssljax, compiling'])}")
+    job.score_baselines()
+    for name, accuracy in job.accuracies.items():
+        print(f"  test accuracy {accuracy:.2%}  {name}")
 
 
 def _ensemble(problem: split.Split) -> None:

@@ -1,6 +1,6 @@
 """Trains a grid of seeds and hyperparameters with one compilation, and prints the accuracies.
 
-    python -m experiments.sweep --data=mnist --labels=600 --validation=10000 \
+    python experiments/sweep.py --data=mnist --labels=600 --validation=10000 \
         --method=gmm_self_training --augment=none --seeds=0,1,2 --grid=purity=0.8,0.87,0.93
 
 It shares most flags with `ssljax train`. Choose settings with `--validation`, not on the test set.
@@ -14,7 +14,7 @@ import numpy as np
 from absl import app, flags
 
 from ssljax import cli
-from ssljax.flags import define_job, read_job
+from ssljax.flags import define_job, parse_seeds, read_job
 from ssljax.run import devices, sweep
 from ssljax.run.predictor import Predictor
 from ssljax.types import InputError
@@ -29,9 +29,7 @@ def _sweep() -> None:
     job = read_job(flags.FLAGS)
     if job.unlabeled is not None:
         raise InputError("--unlabeled would give each seed other rows, and a sweep shares them.")
-    if not all(seed.isdigit() for seed in _SEEDS.value or ()):
-        raise InputError("--seeds takes whole numbers, as in --seeds=0,1,2.")
-    seeds = [int(seed) for seed in _SEEDS.value] if _SEEDS.value else [job.seed]
+    seeds = list(parse_seeds(_SEEDS.value)) if _SEEDS.value else [job.seed]
     axes = {name: text.split(",") for name, _, text in (g.partition("=") for g in _GRID.value)}
     grid = [dict(zip(axes, point, strict=True)) for point in itertools.product(*axes.values())]
     dataset = job.load()
@@ -39,15 +37,12 @@ def _sweep() -> None:
     prepared = [j.prepare(dataset) for j in jobs]
     if dataset.x_test is None:
         raise InputError("The data has no test set to compare on. Add --validation.")
-    trials = [
-        sweep.Trial(learner, j.seed, np.asarray(problem.data.labels))
-        for j, (problem, learner) in zip(jobs, prepared, strict=True)
-    ]
+    trials = [sweep.Trial(t.learner, t.seed, np.asarray(t.problem.data.labels)) for t in prepared]
     with devices.use():
-        results = sweep.sweep(trials, prepared[0][0].data, _TOGETHER.value)
+        results = sweep.sweep(trials, prepared[0].problem.data, _TOGETHER.value)
     accuracies = [
-        np.mean(np.asarray(Predictor.of(learner, result.variables, problem).right(problem)))
-        for (problem, learner), result in zip(prepared, results, strict=True)
+        Predictor.of(t.learner, result.variables, t.problem).accuracy(t.problem)
+        for t, result in zip(prepared, results, strict=True)
     ]
     print(f"{'Validation' if job.validation else 'Test'} accuracy for seeds {seeds}")
     for point, row in zip(grid, np.reshape(accuracies, (len(grid), -1)), strict=True):

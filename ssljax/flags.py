@@ -1,6 +1,7 @@
 """The absl flags of the commands. The experiment binaries share those that describe a job."""
 
 import dataclasses
+from collections.abc import Sequence
 from functools import partial
 
 from absl import flags
@@ -14,7 +15,7 @@ from ssljax.types import InputError
 def define_job(values: flags.FlagValues) -> None:
     text = partial(flags.DEFINE_string, flag_values=values)
     number = partial(flags.DEFINE_integer, flag_values=values)
-    _define_data(values, Job.data)
+    define_data(values, Job.data)
     number("labels", None, "Keep this many, balanced by class. Default: all, or 50 for digits.")
     number("unlabeled", None, "Use at most this many unlabeled rows.", 0)
     number("validation", None, "For tuning: test on this many held-out training rows instead.")
@@ -38,6 +39,14 @@ def read_job(values: flags.FlagValues) -> Job:
     return Job(**{name: getattr(values, name) for name in names}, settings=settings)
 
 
+def parse_seeds(texts: Sequence[str]) -> tuple[int, ...]:
+    """The value of a `--seeds` list."""
+    seeds = tuple(int(text) for text in texts if text.isdecimal() and int(text) < 2**32)
+    if len(set(seeds)) != len(texts):
+        raise InputError("--seeds takes different whole numbers below 2³², as in --seeds=0,1,2.")
+    return seeds
+
+
 def define_train(values: flags.FlagValues) -> None:
     define_job(values)
     text = partial(flags.DEFINE_string, flag_values=values)
@@ -51,7 +60,7 @@ def define_train(values: flags.FlagValues) -> None:
 
 def define_predict(values: flags.FlagValues) -> None:
     flags.DEFINE_string("workdir", None, "The folder of a finished run.", values)
-    _define_data(values, None)
+    define_data(values, None)
     flags.DEFINE_string("output", "predictions.csv", "A new CSV file.", values)
 
 
@@ -65,6 +74,6 @@ def describe(values: flags.FlagValues) -> str:
     return "\n".join(lines)
 
 
-def _define_data(values: flags.FlagValues, default: str | None) -> None:
+def define_data(values: flags.FlagValues, default: str | None) -> None:
     flags.DEFINE_string("data", default, f"{sources.KINDS}.", values)
     flags.DEFINE_string("data_dir", Job.data_dir, "Where named data sets are kept.", values)

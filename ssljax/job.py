@@ -2,24 +2,18 @@
 
 import dataclasses
 import importlib.metadata
-import zlib
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
-from numpy.typing import NDArray
 
 from ssljax import hyperparameters, recipes
 from ssljax.data import sources, split
-from ssljax.data.dataset import Dataset, chunks
-from ssljax.data.split import Split
-from ssljax.learners import Learner, Plan, State
-from ssljax.run import devices, display, documents, loop, predictions, programs, verdict, workdir
-from ssljax.run.checkpoints import Checkpoints
-from ssljax.run.predictor import Predictor
+from ssljax.data.dataset import Dataset
+from ssljax.run import devices, display, documents, fitting, predictions, report, verdict, workdir
+from ssljax.run.fitting import Fit, Training
 from ssljax.types import UNLABELED, InputError
 
 _PACKAGES = ("ssljax", "jax", "jaxlib", "flax", "optax", "numpy")
@@ -48,24 +42,12 @@ class Job:
         dataset = sources.load(self.data, self.data_dir)
         return dataset if self.validation is None else split.hold_out(dataset, self.validation)
 
-    def prepare(self, dataset: Dataset) -> tuple[Split, Learner]:
+    def prepare(self, dataset: Dataset) -> Training:
         """The problem that this job poses on `dataset`, and its learner."""
         problem = split.split(dataset, self.seed, self.labels, self.unlabeled)
         choices = (self.method, self.model, self.preset, self.augment, self.steps, self.settings)
-        return problem, recipes.build(problem.data, *choices)
-
-
-@dataclasses.dataclass(frozen=True)
-class _Fit:
-    predictor: Predictor
-    progress: loop.Progress
-    resumed_from_step: int
-    num_selected: int
-    right: NDArray | None
-
-    @property
-    def accuracy(self) -> float | None:
-        return None if self.right is None else float(self.right.mean())
+        learner = recipes.build(problem.data, *choices)
+        return Training(problem, learner, learner.plan, self.seed)
 
 
 def train(job: Job) -> dict[str, Any]:
@@ -74,33 +56,29 @@ def train(job: Job) -> dict[str, Any]:
     if job.workdir is None and jax.process_count() > 1:
         raise InputError("Several hosts need a --workdir that all of them can write to.")
     dataset = job.load()
-    problem, learner = job.prepare(dataset)
-    config = _config(job, method, problem, learner)
+    training = job.prepare(dataset)
+    config = _config(job, method, training)
     folder = Path(job.workdir).expanduser() if job.workdir else workdir.create_default(method)
     with devices.use(), workdir.claim(folder, config):
         display.say(
-            f"{method} with {learner.model.name}: {config['labels']:,} labeled and "
+            f"{method} with {config['model']}: {config['labels']:,} labeled and "
             f"{config['unlabeled']:,} unlabeled rows, in {folder}"
         )
         if devices.leader_says((folder / "result.json").exists()):
             display.say("This run has already finished.")
             result = documents.read(folder / "result.json")
         else:
-            result = _run(job, dataset, problem, learner, config, folder)
+            result = _run(job, dataset, training, config, folder)
     display.say(display.summary(result))
+    display.say(f"Report: {folder / 'report.html'}")
     return result
 
 
 def _run(
-    job: Job,
-    dataset: Dataset,
-    problem: Split,
-    learner: Learner,
-    config: dict[str, Any],
-    folder: Path,
+    job: Job, dataset: Dataset, training: Training, config: dict[str, Any], folder: Path
 ) -> dict[str, Any]:
-    method = config["method"]
-    run = _fit(method, learner, learner.plan, problem, job.seed, folder)
+    method, problem = config["method"], training.problem
+    run = fitting.fit(training, folder, method)
     if devices.is_leader() and not (folder / "model").exists():
         run.predictor.save(folder / "model")
     if dataset.own:
@@ -111,19 +89,25 @@ def _run(
     baseline = None
     differs = config["unlabeled"] and recipes.RECIPES[method].uses_unlabeled
     if job.baseline and differs and problem.x_test is not None:
-        alone = learner.baseline(config["labels"] / len(problem.truth))
-        plan = replace(alone.plan, round_steps=run.progress.step)
-        labeled = split.labeled_only(problem)
-        baseline = _fit("labels alone", alone, plan, labeled, job.seed, folder / "baseline")
+        alone = training.baseline(run.progress.step)
+        baseline = fitting.fit(alone, folder / "baseline", "labels alone")
 
+    result = _result({"data": job.data} | config, run, baseline)
+    if devices.is_leader():
+        report.write(folder / "report.html", result, problem, run, baseline)
+        documents.write(folder / "result.json", result)
+    return result
+
+
+def _result(config: dict[str, Any], run: Fit, baseline: Fit | None) -> dict[str, Any]:
     added = run.num_selected - config["labels"] if "rounds" in config else None
     comparison = verdict.compare(run.right, baseline.right if baseline else None)
     if baseline and added == 0:
         comparison["verdict"] = "inconclusive"  # No pseudo-label can explain a difference.
-    result = {
-        "method": method,
-        "model": learner.model.name,
-        "seed": job.seed,
+    return {
+        "method": config["method"],
+        "model": config["model"],
+        "seed": config["seed"],
         "steps": run.progress.step,
         "test_accuracy": run.accuracy,
         "baseline_accuracy": baseline.accuracy if baseline else None,
@@ -134,57 +118,17 @@ def _run(
         "devices": jax.device_count(),
         "device_kind": jax.devices()[0].device_kind,
         "resumed_from_step": run.resumed_from_step,
-        "config": {"data": job.data} | config,
+        "config": config,
         "versions": {name: importlib.metadata.version(name) for name in _PACKAGES},
     }
-    if devices.is_leader():
-        documents.write(folder / "result.json", result)
-    return result
 
 
-def _fit(title: str, learner: Learner, plan: Plan, problem: Split, seed: int, folder: Path) -> _Fit:
-    log = workdir.MetricsLog(folder / "metrics.jsonl")
-    starts = []
-
-    def diagnose(state: State, added: NDArray) -> loop.Record:
-        checked = (added != UNLABELED) & (problem.truth != UNLABELED)
-        right = Predictor.of(learner, devices.to_host(state.variables), problem).right(problem)
-        return {
-            "checked": int(checked.sum()),
-            "correct": int(np.sum(added[checked] == problem.truth[checked])),
-            "test_accuracy": None if right is None else float(right.mean()),
-        }
-
-    def on_start(step: int) -> None:
-        starts.append(step)
-        log.rewind(step)
-        if step:
-            display.say(f"{title}: resuming from step {step:,}")
-
-    with display.progress_bar(title, plan.rounds * plan.round_steps, plan.rounds > 1) as show:
-
-        def on_record(record: loop.Record) -> None:
-            log.append(record)
-            show(record)
-
-        hooks = loop.Hooks(on_start, on_record, diagnose)
-        checkpoints = Checkpoints(folder / "checkpoints")
-        state, progress = loop.train(learner, problem.data, seed, plan, checkpoints, hooks)
-    predictor = Predictor.of(learner, devices.to_host(state.variables), problem)
-    num_selected = int(np.sum(np.asarray(programs.selected_labels(state)) != UNLABELED))
-    return _Fit(predictor, progress, starts[0], num_selected, predictor.right(problem))
-
-
-def _config(job: Job, method: str, problem: Split, learner: Learner) -> dict[str, Any]:
+def _config(job: Job, method: str, training: Training) -> dict[str, Any]:
     """All that decides the result. A folder resumes only for the same one."""
-    labels = np.asarray(problem.data.labels)
-    checksum = zlib.crc32(repr(problem.classes).encode())
-    for array in (problem.data.x, problem.truth, problem.x_test, problem.y_test):
-        for _, rows in chunks(np.asarray(array)) if array is not None else ():
-            checksum = zlib.crc32(np.ascontiguousarray(rows).data, checksum)
+    labels = np.asarray(training.problem.data.labels)
     return {
         "method": method,
-        "model": learner.model.name,
+        "model": training.learner.model.name,
         "preset": job.preset,
         "augment": job.augment,
         "seed": job.seed,
@@ -192,6 +136,6 @@ def _config(job: Job, method: str, problem: Split, learner: Learner) -> dict[str
         "unlabeled": int(np.sum(labels == UNLABELED)),
         "validation": job.validation,
         "baseline": job.baseline,
-        "data_checksum": f"{checksum:08x}",
-        **hyperparameters.values(learner),
+        "data_checksum": split.checksum(training.problem),
+        **hyperparameters.values(training.learner),
     }

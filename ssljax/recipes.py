@@ -15,7 +15,7 @@ AUGMENTS = ("default", "photo", "none")
 
 _PAPER_BATCH = 100
 _ROUND_STEPS = 1000
-_LINEAR_ROUNDS = {"round_steps": 400, "learning_rate": 0.01, "dropout": 0.3}
+_LINEAR_ROUNDS = {"rounds": 4, "round_steps": 300, "learning_rate": 0.02, "dropout": 0.3}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,9 +92,8 @@ def _self_training(c: _Context, selector: select.Selector, feature_dims: int = 0
         )
         if c.paper:
             learner = replace(learner, schedule="constant")
-        elif c.linear:
-            learner = hyperparameters.override(learner, _LINEAR_ROUNDS)
-    return SelfTraining(learner, selector, 20 if c.paper else 10, feature_dims)
+    rounds = SelfTraining(learner, selector, 20 if c.paper else 10, feature_dims)
+    return hyperparameters.override(rounds, _LINEAR_ROUNDS if c.linear and not c.paper else {})
 
 
 def _classic(c: _Context) -> Learner:
@@ -164,7 +163,7 @@ def build(
         model = ("paper_cnn" if paper else "cnn") if images and recipe.convolutional else "mlp"
     require_choice(model, models.MODELS, "--model")
     models.require_fit(model, data.x.shape[1:])
-    transform = _augment(augmentation, images, paper)
+    transform = _augment(augmentation, images, paper, linear=model == "logistic")
     context = _Context(models.MODELS[model], transform, paper, len(data.x), data.num_classes)
     learner = hyperparameters.override(recipe.build(context), settings or {})
     if learner.plan.labeled_batch + learner.plan.unlabeled_batch == 0:
@@ -174,12 +173,14 @@ def build(
     return learner if steps is None else _with_total_steps(learner, steps)
 
 
-def _augment(name: str, images: bool, paper: bool) -> augment.Augment:
+def _augment(name: str, images: bool, paper: bool, linear: bool) -> augment.Augment:
     require_choice(name, AUGMENTS, "--augment")
     if name == "none":
         return augment.Identity()
     if images:
-        default = augment.ShiftAndNoise() if paper else augment.Handwriting()
+        # A linear model cannot follow warped images: self-trained on them, it loses 25 points.
+        tuned = augment.Identity() if linear else augment.Handwriting()
+        default = augment.ShiftAndNoise() if paper else tuned
         return augment.Photo() if name == "photo" else default
     if name == "photo":
         raise InputError("--augment=photo needs images, and these rows are vectors. Leave it out.")

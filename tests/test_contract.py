@@ -59,7 +59,7 @@ def assert_identical(a, b):
 
 
 def test_learns_a_toy_problem(learner, problem, trained):
-    assert Predictor.of(learner, trained.variables, problem).right(problem).mean() > 0.9
+    assert Predictor.of(learner, trained.variables, problem).accuracy(problem) > 0.9
 
 
 def test_given_labels_are_never_overwritten(problem, trained):

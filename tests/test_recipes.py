@@ -34,6 +34,13 @@ def test_pi_without_augmentation_still_has_a_source_of_noise():
     assert recipes.build(IMAGES, "pi", "cnn", augmentation="none").model.dropout > 0
 
 
+def test_a_linear_model_gets_no_warped_images():
+    assert "elastic" in hyperparameters.values(recipes.build(IMAGES, "self_training", "mlp"))
+    assert "elastic" not in hyperparameters.values(
+        recipes.build(IMAGES, "self_training", "logistic")
+    )
+
+
 def test_settings_reach_every_depth_and_steps_are_shared_among_rounds():
     settings = {"purity": "0.93", "agree": "False", "rounds": "4", "dropout": "0.1"}
     learner = recipes.build(IMAGES, "gmm_self_training", steps=200, settings=settings)

@@ -5,15 +5,17 @@ import warnings
 import jax
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.mixture import GaussianMixture
 from sklearn.semi_supervised import SelfTrainingClassifier
 
-from experiments.speed.timing import Work
 from ssljax import mixture, recipes
 from ssljax.data.split import Split
 from ssljax.run import devices, loop
+from ssljax.run.fitting import Training
 from ssljax.run.predictor import Predictor
+from ssljax.types import UNLABELED
 
 COMPONENTS = 60
 
@@ -50,34 +52,54 @@ class Mixtures:
         return float(mixture.log_prob(self._ours, self._x).mean()), self._theirs.score(self._x)
 
 
-def our_self_training(problem: Split, accuracies: list[float]) -> Work:
-    """A whole fit and its test accuracy, with every program compiled anew."""
+class SelfTraining:
+    """Whole fits of logistic self-training, each with its predictions on the test set."""
 
-    def work() -> int:
+    def __init__(self, problem: Split) -> None:
+        self._problem = problem
+        self._x, self._x_test = (
+            np.asarray(a, np.float32).reshape(len(a), -1) / 255
+            for a in (np.asarray(problem.data.x), np.asarray(problem.x_test))
+        )
+        self._learner = recipes.build(problem.data, "self_training", "logistic")
+        self.accuracies: dict[str, float] = {}
+
+    def ours(self) -> int:
+        self.accuracies["ssljax"] = _accuracy(self._training())
+        return 1
+
+    def ours_cold(self) -> int:
+        """With every program traced and compiled anew."""
         jax.clear_caches()
-        learner = recipes.build(problem.data, "self_training", "logistic", augmentation="none")
-        state, _ = loop.train(learner, problem.data, seed=0)
-        right = Predictor.of(learner, devices.to_host(state.variables), problem).right(problem)
-        accuracies.append(float(np.mean(np.asarray(right))))
-        return 1
+        return self.ours()
 
-    return work
+    def theirs_warm(self) -> int:
+        """Warm starts and a high threshold end most of its fits after a few iterations."""
+        classifier = SelfTrainingClassifier(LogisticRegression(warm_start=True), threshold=0.95)
+        return self._theirs("scikit-learn warm", classifier, slice(None))
 
+    def theirs_default(self) -> int:
+        classifier = SelfTrainingClassifier(LogisticRegression())
+        return self._theirs("scikit-learn default", classifier, slice(None))
 
-def their_self_training(problem: Split, accuracies: list[float], like_ours: bool) -> Work:
-    """On float32 pixels: with its defaults, or with our threshold and warm starts."""
-    classifier = SelfTrainingClassifier(
-        LogisticRegression(warm_start=like_ours), threshold=0.95 if like_ours else 0.75
-    )
-    x, x_test = (
-        np.asarray(a, np.float32).reshape(len(a), -1) / 255
-        for a in (np.asarray(problem.data.x), np.asarray(problem.x_test))
-    )
+    def score_baselines(self) -> None:
+        plan = self._learner.plan
+        alone = self._training().baseline(plan.rounds * plan.round_steps)
+        self.accuracies["ssljax, labels alone"] = _accuracy(alone)
+        labeled = np.asarray(self._problem.data.labels) != UNLABELED
+        self._theirs("scikit-learn, labels alone", LogisticRegression(), labeled)
 
-    def work() -> int:
+    def _training(self) -> Training:
+        return Training(self._problem, self._learner, self._learner.plan, seed=0)
+
+    def _theirs(self, name: str, classifier: BaseEstimator, rows: slice | NDArray) -> int:
         with warnings.catch_warnings(action="ignore"):
-            fitted = classifier.fit(x, problem.data.labels)
-        accuracies.append(fitted.score(x_test, problem.y_test))
+            classifier.fit(self._x[rows], self._problem.data.labels[rows])
+        self.accuracies[name] = classifier.score(self._x_test, self._problem.y_test)
         return 1
 
-    return work
+
+def _accuracy(training: Training) -> float:
+    learner, problem = training.learner, training.problem
+    state, _ = loop.train(learner, problem.data, training.seed, training.plan)
+    return Predictor.of(learner, devices.to_host(state.variables), problem).accuracy(problem)

@@ -10,12 +10,18 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from speed import timing
+
 # Each method's flags, and what else shortens the run that only compiles it.
 _JOBS = {
     "temporal_ensembling": (["--model=mlp"], []),
-    "gmm_self_training": (["--augment=none", "--set=rounds=3"], ["--set=max_iter=1"]),
+    "gmm_self_training": (
+        ["--augment=none", "--set=rounds=3", "--set=max_iter=4"],
+        ["--set=max_iter=0"],
+    ),
 }
-_STEPS = 1500
+_SIZES = (1, 10)
+_STEPS = 600
 # A parent's own memory would be counted in what `getrusage` says of its child.
 _REPORT_PEAK = (
     "import sys; from ssljax import cli; code = cli.main();"
@@ -27,23 +33,26 @@ def ten_times_the_rows(x: NDArray, y: NDArray) -> None:
     """Prints the training time and the peak memory, with the steps in proportion to the rows."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for copies in (1, 10):
+        for copies in _SIZES:
             np.savez(
                 folder / f"{copies}.npz", x=np.tile(x, (copies, 1, 1, 1)), y=np.tile(y, copies)
             )
         for method, (options, shortcut) in _JOBS.items():
-            times = []
-            for copies in (1, 10):
-                job = [f"--data={folder / str(copies)}.npz", f"--method={method}", *options]
-                # A short run first fills the cache: compilation would flatter the ratio.
-                _, cold_peak = _train([*job, "--steps=3", *shortcut], folder)
-                seconds, peak = _train([*job, f"--steps={_STEPS * copies}"], folder)
-                times.append(seconds)
+            jobs = {c: [f"--data={folder}/{c}.npz", f"--method={method}", *options] for c in _SIZES}
+            # A short run first fills the cache: compilation would flatter the ratio.
+            peaks = {c: [_train([*jobs[c], "--steps=3", *shortcut], folder)[1]] for c in _SIZES}
+            times: dict[int, list[float]] = {copies: [] for copies in _SIZES}
+            # The small job runs before and after the large one, since the machine's speed drifts.
+            for copies in (1, 10, 1):
+                seconds, peak = _train([*jobs[copies], f"--steps={_STEPS * copies}"], folder)
+                times[copies].append(seconds)
+                peaks[copies].append(peak)
+            for copies in _SIZES:
                 print(
                     f"  {method}, {len(x) * copies:,} rows ({x.nbytes * copies / 1e9:.2f} GB): "
-                    f"{seconds:.1f} s, peak memory {max(peak, cold_peak):.2f} GB"
+                    f"{timing.duration(times[copies])}, peak memory {max(peaks[copies]):.2f} GB"
                 )
-            print(f"  {method}: {times[1] / times[0]:.2f}x the time")
+            print(f"  {method}: {timing.ratio(2 * times[10], times[1])} the time")
 
 
 def _train(job: list[str], folder: Path) -> tuple[float, float]:

@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from experiments.speed.timing import Work
+from speed.timing import Work
 from ssljax.data import batches
 from ssljax.learners import Gradient, Learner, State
 from ssljax.models import Network, architectures, layers

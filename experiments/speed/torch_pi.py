@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from experiments.speed.timing import Work
+from speed.timing import Work
 
 _BATCH = 100
 

@@ -1,6 +1,7 @@
 """Decides which rows keep their labels, and sets the hidden truth apart from the training data."""
 
 import dataclasses
+import zlib
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,6 +74,16 @@ def labeled_only(problem: Split) -> Split:
     kept = labels != UNLABELED
     data = dataclasses.replace(problem.data, x=x[kept], labels=labels[kept])  # type: ignore[arg-type]
     return dataclasses.replace(problem, data=data, truth=labels[kept])
+
+
+def checksum(problem: Split) -> str:
+    """A CRC-32 of the rows, the labels that are given and hidden, the scaling and the test set."""
+    data, crc = problem.data, zlib.crc32(repr(problem.classes).encode())
+    arrays = (data.x, data.labels, problem.truth, data.scaling.offset, data.scaling.scale)
+    for array in (*arrays, problem.x_test, problem.y_test):
+        for _, rows in chunks(np.atleast_1d(array)) if array is not None else ():
+            crc = zlib.crc32(np.ascontiguousarray(rows).data, crc)
+    return f"{crc:08x}"
 
 
 def as_data(x: NDArray, labels: NDArray, num_classes: int) -> Data:

@@ -27,8 +27,14 @@ def say(text: str) -> None:
 
 
 @contextlib.contextmanager
-def progress_bar(title: str, total: int, selects: bool) -> Iterator[Callable[[dict], None]]:
-    """Yields a function that shows a record: on a bar, or in a log as a line for each tenth."""
+def progress_bar(title: str | None, total: int, selects: bool) -> Iterator[Callable[[dict], None]]:
+    """Yields a function that shows a record: on a bar, or in a log as a line for each tenth.
+
+    Without a title, it shows nothing.
+    """
+    if title is None:
+        yield lambda record: None
+        return
     console = Console(quiet=not devices.is_leader())
     bar = progress.Progress(
         progress.TextColumn("{task.description}"),
@@ -62,23 +68,36 @@ def progress_bar(title: str, total: int, selects: bool) -> Iterator[Callable[[di
 
 def summary(result: dict[str, Any]) -> str:
     """The lines that close a run."""
-    lines = []
+    scores = ((result["method"], "test_accuracy"), ("labels alone", "baseline_accuracy"))
+    lines = [
+        f"{held_out(result)} accuracy {result[key]:7.2%}  {title}"
+        for title, key in scores
+        if result[key] is not None
+    ]
+    return "\n".join(lines + findings(result))
+
+
+def findings(result: dict[str, Any]) -> list[str]:
+    """The verdict, and how self-training ended, as sentences."""
+    if result["test_accuracy"] is None:
+        lines = ["There is no test set, so no accuracy or verdict. Add x_test and y_test."]
+    elif verdict := _VERDICTS.get(result["verdict"]):
+        lines = [
+            f"{verdict}: {result['rows_gained']:,} rows gained, {result['rows_lost']:,} lost "
+            f"(p = {result['p_value']:.2g})."
+        ]
+    else:
+        lines = ["This run has no baseline on the labels alone, so no verdict."]
     if result["pseudo_labels"] == 0:
         lines.append("No unlabeled row was ever selected: this run was purely supervised.")
     if reason := _STOP_REASONS.get(result["stop_reason"]):
         lines.append(f"Self-training stopped because {reason}.")
-    rows = "Validation" if result["config"]["validation"] else "Test"
-    for title, key in ((result["method"], "test_accuracy"), ("labels alone", "baseline_accuracy")):
-        if result[key] is not None:
-            lines.append(f"{rows} accuracy {result[key]:7.2%}  {title}")
-    if result["test_accuracy"] is None:
-        lines.append("There is no test set, so no accuracy or verdict. Add x_test and y_test.")
-    elif verdict := _VERDICTS.get(result["verdict"]):
-        lines.append(
-            f"{verdict}: {result['rows_gained']:,} rows gained, {result['rows_lost']:,} lost "
-            f"(p = {result['p_value']:.2g})."
-        )
-    return "\n".join(lines)
+    return lines
+
+
+def held_out(result: dict[str, Any]) -> str:
+    """What to call the rows that the accuracies are of."""
+    return "Validation" if result["config"]["validation"] else "Test"
 
 
 def _round_line(record: dict[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """The JSON files of a run. Each carries the version of the stored formats."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,19 @@ from ssljax.types import InputError
 
 FORMAT_VERSION = 1
 
+_NUMBERS = re.compile(r"\[\n([-+.\deE,\s]*)\]")
+
 
 def write(path: Path, content: dict[str, Any]) -> None:
+    text = json.dumps({"format_version": FORMAT_VERSION} | content, indent=2)
+    # A list of numbers takes one line. Only layout has line breaks: JSON escapes those in text.
+    write_text(path, _NUMBERS.sub(lambda m: f"[{' '.join(m[1].split())}]", text) + "\n")
+
+
+def write_text(path: Path, text: str) -> None:
     """Writes the file whole or not at all."""
     partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(json.dumps({"format_version": FORMAT_VERSION} | content, indent=2) + "\n")
+    partial.write_text(text, encoding="utf-8", errors="backslashreplace")
     partial.replace(path)
 
 

@@ -37,13 +37,13 @@ class Hooks:
     Attributes:
         on_start: Gets the step at which the run starts or resumes.
         on_record: Gets a record after each dispatch and each round.
-        diagnose: Given the state and each row's newly added label (or -1), returns more entries
-            for the round's record. Only here may hidden labels and the test set be looked at.
+        diagnose: Given the variables and each row's newly added label (or -1), returns more
+            entries for the round's record. Only it may see hidden labels and the test set.
     """
 
     on_start: Callable[[int], None] = lambda step: None
     on_record: Callable[[Record], None] = lambda record: None
-    diagnose: Callable[[State, np.ndarray], Record] = lambda state, added: {}
+    diagnose: Callable[[PyTree, np.ndarray], Record] = lambda variables, added: {}
 
 
 def train(
@@ -106,13 +106,14 @@ def _end_round(
 ) -> tuple[State, str | None]:
     before = np.array(programs.selected_labels(state))
     state = programs.end_round(learner, state, data)
-    require_finite(devices.to_host(state.variables), step)
+    variables = devices.to_host(state.variables)
+    require_finite(variables, step)
     after = np.array(programs.selected_labels(state))
     added = np.where(before == UNLABELED, after, UNLABELED)
     num_added, remaining = int(np.sum(added != UNLABELED)), int(np.sum(after == UNLABELED))
     number = step // plan.round_steps
     record = {"step": step, "round": number, "added": num_added, "remaining": remaining}
-    hooks.on_record(record | hooks.diagnose(state, added))
+    hooks.on_record(record | hooks.diagnose(variables, added))
     if number == plan.rounds:
         return state, "rounds_used_up" if plan.rounds > 1 else "steps_used_up"
     if num_added == 0:

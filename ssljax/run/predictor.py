@@ -39,11 +39,13 @@ class Predictor:
         data = problem.data
         return cls(learner.model, variables, data.scaling, data.x.shape[1:], problem.classes)
 
-    def right(self, problem: Split) -> NDArray | None:
-        """Which of the problem's test rows it gets right, if there are any."""
-        if problem.x_test is None:
-            return None
-        return self.probabilities(problem.x_test).argmax(axis=1) == problem.y_test
+    def test_classes(self, problem: Split) -> NDArray | None:
+        """The class index that it gives each of the problem's test rows, if there are any."""
+        return None if problem.x_test is None else self.probabilities(problem.x_test).argmax(axis=1)
+
+    def accuracy(self, problem: Split) -> float:
+        """On the problem's test rows."""
+        return float(np.mean(self.test_classes(problem) == problem.y_test))
 
     def probabilities(self, x: ArrayLike) -> NDArray:
         """`[N, C]`."""

@@ -71,6 +71,10 @@ class MetricsLog:
                     size += len(line)
                 file.truncate(size)
 
+    def read(self) -> list[dict[str, Any]]:
+        lines = self._path.read_text().splitlines() if devices.is_leader() else []
+        return [json.loads(line) for line in lines]
+
     def append(self, record: dict[str, Any]) -> None:
         if devices.is_leader():
             with self._path.open("a") as file:

@@ -1,0 +1,83 @@
+"""The report's curves, as SVG images. No text of the user's enters them."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
+
+from ssljax.run.loop import Record
+
+_RUN, _BASELINE, _WRONG, _UNKNOWN = "#1f6fb2", "#8a8a8a", "#d9730d", "#b9cfe3"
+_TERMS = {"cross_entropy": "Cross-entropy", "consistency": "Consistency"}
+
+
+def losses(run: Sequence[Record], baseline: Sequence[Record]) -> dict[str, str]:
+    """An image for each term of the loss, under its title."""
+    logged = {name for record in run for name in record}
+    terms = {name: title for name, title in _TERMS.items() if name in logged}
+    if not terms and "loss" in logged:
+        terms = {"loss": "Loss"}
+    images = {}
+    for name, title in terms.items():
+        axes = _axes("Step")
+        for label, records, color in (
+            ("labels alone", baseline, _BASELINE),
+            ("this run", run, _RUN),
+        ):
+            if points := [(r["step"], r[name]) for r in records if r.get(name, 0) > 0]:
+                marker = "o" if len(points) < 5 else ""
+                axes.plot(*zip(*points, strict=True), color=color, marker=marker, label=label)
+        if axes.lines:
+            axes.set_yscale("log")
+            images[title] = _image(axes)
+    return images
+
+
+def accuracy_by_round(rounds: Sequence[Record], baseline: float | None) -> str:
+    axes = _axes("Round")
+    if baseline is not None:
+        axes.axhline(baseline, color=_BASELINE, linestyle="--", label="labels alone, at the end")
+    numbers, accuracies = ([r[key] for r in rounds] for key in ("round", "test_accuracy"))
+    axes.plot(numbers, accuracies, "o-", color=_RUN, label="this run")
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=1))
+    return _image(axes)
+
+
+def added_by_round(rounds: Sequence[Record]) -> str:
+    axes = _axes("Round")
+    parts: Mapping[tuple[str, str], list[int]] = {
+        ("right", _RUN): [r["correct"] for r in rounds],
+        ("wrong", _WRONG): [r["checked"] - r["correct"] for r in rounds],
+        ("true class unknown", _UNKNOWN): [r["added"] - r["checked"] for r in rounds],
+    }
+    bottom = [0] * len(rounds)
+    for (label, color), counts in parts.items():
+        if any(counts):
+            axes.bar([r["round"] for r in rounds], counts, 0.8, bottom, color=color, label=label)
+            bottom = [a + b for a, b in zip(bottom, counts, strict=True)]
+    _whole_numbers(axes, "y")
+    return _image(axes)
+
+
+def _axes(x_label: str) -> Axes:
+    axes = Figure(figsize=(4.6, 2.9), layout="constrained").subplots()
+    axes.set_xlabel(x_label)
+    axes.spines[["top", "right"]].set_visible(False)
+    _whole_numbers(axes, "x")
+    return axes
+
+
+def _whole_numbers(axes: Axes, name: str) -> None:
+    axis = getattr(axes, f"{name}axis")
+    axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+
+
+def _image(axes: Axes) -> str:
+    axes.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderpad=0)
+    svg = io.BytesIO()
+    axes.get_figure(root=True).savefig(svg, format="svg", metadata={"Date": None})  # type: ignore[union-attr]
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
