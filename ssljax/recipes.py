@@ -164,13 +164,20 @@ def build(
     require_choice(model, models.MODELS, "--model")
     models.require_fit(model, data.x.shape[1:])
     transform = _augment(augmentation, images, paper, linear=model == "logistic")
-    context = _Context(models.MODELS[model], transform, paper, len(data.x), data.num_classes)
+    context = _Context(_model(model, transform), transform, paper, len(data.x), data.num_classes)
     learner = hyperparameters.override(recipe.build(context), settings or {})
     if learner.plan.labeled_batch + learner.plan.unlabeled_batch == 0:
         raise InputError("A batch would be empty. Raise labeled_batch or unlabeled_batch.")
     if steps is not None and "round_steps" in (settings or {}):
         raise InputError("--steps and round_steps both set the length of the run. Give one.")
     return learner if steps is None else _with_total_steps(learner, steps)
+
+
+def _model(name: str, transform: augment.Augment) -> models.Model:
+    """Warped images are noise enough: on top of them, the MLP's dropout costs three points."""
+    model = models.MODELS[name]
+    warped = isinstance(transform, augment.Handwriting) and name == "mlp"
+    return hyperparameters.override(model, {"dropout": 0} if warped else {})
 
 
 def _augment(name: str, images: bool, paper: bool, linear: bool) -> augment.Augment:

@@ -34,6 +34,11 @@ def test_pi_without_augmentation_still_has_a_source_of_noise():
     assert recipes.build(IMAGES, "pi", "cnn", augmentation="none").model.dropout > 0
 
 
+def test_the_mlp_has_dropout_unless_its_images_are_warped():
+    choices = ({}, {"augmentation": "none"}, {"preset": "paper"})
+    assert [recipes.build(IMAGES, "pi", "mlp", **c).model.dropout for c in choices] == [0, 0.5, 0.5]
+
+
 def test_a_linear_model_gets_no_warped_images():
     assert "elastic" in hyperparameters.values(recipes.build(IMAGES, "self_training", "mlp"))
     assert "elastic" not in hyperparameters.values(

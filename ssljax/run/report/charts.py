@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from ssljax.run.loop import Record
 
@@ -31,7 +31,7 @@ def losses(run: Sequence[Record], baseline: Sequence[Record]) -> dict[str, str]:
                 marker = "o" if len(points) < 5 else ""
                 axes.plot(*zip(*points, strict=True), color=color, marker=marker, label=label)
         if axes.lines:
-            axes.set_yscale("log")
+            _log_scale(axes)
             images[title] = _image(axes)
     return images
 
@@ -70,6 +70,16 @@ def _axes(x_label: str) -> Axes:
     return axes
 
 
+def _log_scale(axes: Axes) -> None:
+    """With plain numbers, and enough of them if the curves span little."""
+    axes.set_yscale("log")
+    low, high = axes.get_ylim()
+    steps = (1,) if high > 300 * low else (1, 2, 5) if high > 8 * low else range(1, 10)
+    axes.yaxis.set_major_locator(LogLocator(subs=steps))
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axes.minorticks_off()
+
+
 def _whole_numbers(axes: Axes, name: str) -> None:
     axis = getattr(axes, f"{name}axis")
     axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
@@ -79,5 +89,5 @@ def _whole_numbers(axes: Axes, name: str) -> None:
 def _image(axes: Axes) -> str:
     axes.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderpad=0)
     svg = io.BytesIO()
-    axes.get_figure(root=True).savefig(svg, format="svg", metadata={"Date": None})  # type: ignore[union-attr]
+    axes.figure.savefig(svg, format="svg", metadata={"Date": None})  # type: ignore[union-attr]
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

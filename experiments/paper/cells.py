@@ -1,0 +1,66 @@
+"""A cell is one training with one seed. Each is stored as soon as it ends, under its settings."""
+
+import hashlib
+import importlib.metadata
+import json
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import filelock
+import jax
+
+from ssljax.data import split
+from ssljax.run import documents, fitting
+from ssljax.run.fitting import Training
+
+Cell = dict[str, Any]
+
+_ROUND_KEYS = ("test_accuracy", "added", "correct")
+
+
+def train(training: Training, folder: Path, title: str) -> Cell:
+    """The `test_accuracy`, the `steps` taken, and a list with an entry a round for `rounds`."""
+
+    def run(scratch: Path) -> Cell:
+        fit = fitting.fit(training, scratch)
+        rounds = [record for record in fit.records if "round" in record]
+        print(f"{fit.accuracy:7.2%} {fit.progress.seconds:5.0f} s  {title}", flush=True)
+        return {
+            "test_accuracy": fit.accuracy,
+            "steps": fit.progress.step,
+            "rounds": {key: [record[key] for record in rounds] for key in _ROUND_KEYS},
+        }
+
+    return stored(folder, describe(training), run)
+
+
+def describe(training: Training) -> dict[str, Any]:
+    """All that decides the result. A learner's `repr` names every part and hyperparameter."""
+    return {
+        "learner": repr(training.learner),
+        "plan": repr(training.plan),
+        "seed": training.seed,
+        "data": split.checksum(training.problem),
+        "backend": jax.default_backend(),
+        "ssljax": importlib.metadata.version("ssljax"),
+    }
+
+
+def stored(folder: Path, settings: dict[str, Any], compute: Callable[[Path], Cell]) -> Cell:
+    """The cell with these settings in `folder/cells`, computed unless it is done.
+
+    `compute` gets a folder for its checkpoints, which outlives an interruption. Processes that
+    share `folder` wait for each other's cells.
+    """
+    name = hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:20]
+    scratch = folder / "cells" / name
+    path = scratch.with_suffix(".json")
+    scratch.parent.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(scratch.with_name(f".{name}.lock")):
+        if not path.exists():
+            scratch.mkdir(exist_ok=True)
+            documents.write(path, compute(scratch) | {"settings": settings})
+        shutil.rmtree(scratch, ignore_errors=True)
+    return documents.read(path)

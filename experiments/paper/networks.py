@@ -1,0 +1,128 @@
+"""The networks outside self-training: Figures 4 and 5, and the other half of Table 2."""
+
+import statistics
+from dataclasses import replace
+from typing import Any
+
+from paper import cells
+from paper.comparison import Row
+from paper.lab import QUICK, SHORT, Lab
+from speed import steps, timing
+from ssljax.job import Job
+from ssljax.recipes import PRESETS
+
+METHODS = {"Π": "pi", "TE": "temporal_ensembling"}
+_MODELS = {
+    "DNN": {"paper": "mlp", "default": "mlp"},
+    "CNN": {"paper": "paper_cnn", "default": "cnn"},
+}
+_SUPERVISED = {"DNN": 90.86, "CNN": 97.20}
+_FIRST_STAGE = {
+    ("DNN", "Π"): 92.90,  # The paper gives the DNN's figures as gains of 2.04 and 2.02.
+    ("DNN", "TE"): 92.88,
+    ("CNN", "Π"): 98.77,
+    ("CNN", "TE"): 98.61,
+}
+_ALL_ROWS = {"Π": 99.18, "TE": 99.07}
+_TIMED_STEPS = {"DNN": 100, "CNN": 10}
+
+
+def job(lab: Lab, network: str, method: str, preset: str, rows: int, **flags: Any) -> Job:
+    """`network` is `DNN` or `CNN`. Its steps are the lab's budget for it."""
+    flags.setdefault("steps", lab.budget.cnn if network == "CNN" else lab.budget.dnn)
+    return lab.job(rows, method=method, model=_MODELS[network][preset], preset=preset, **flags)
+
+
+def figure4_rows(lab: Lab) -> list[Row]:
+    """Supervised runs, each with one more ingredient than the last."""
+    published = {
+        "DNN, augmentation, dropout": _SUPERVISED["DNN"],
+        "CNN, augmentation": _SUPERVISED["CNN"],
+    }
+
+    def row(name: str, presets: tuple[str, ...] = PRESETS, **flags: Any) -> Row:
+        jobs = {p: job(lab, name[:3], "supervised", p, lab.small_rows, **flags) for p in presets}
+        return Row(name, jobs, published.get(name))
+
+    return [
+        row("DNN", augment="none", settings={"dropout": 0}),
+        row("DNN, crops", ("paper",), settings={"dropout": 0, "noise": 0}),
+        row("DNN, augmentation", settings={"dropout": 0}),
+        row("DNN, augmentation, dropout", settings={"dropout": 0.5}),
+        row("CNN", ("default",), augment="none"),
+        row("CNN, augmentation"),
+    ]
+
+
+def figure5_rows(lab: Lab) -> list[Row]:
+    return [_row(lab, *names, lab.small_rows, value) for names, value in _FIRST_STAGE.items()]
+
+
+def table2_rows(lab: Lab) -> list[Row]:
+    return [
+        _row(lab, "CNN", "Π", lab.all_rows, _ALL_ROWS["Π"], lab.budget.long_pi),
+        _row(lab, "CNN", "TE", lab.all_rows, _ALL_ROWS["TE"]),
+    ]
+
+
+def ablation_rows(lab: Lab) -> list[Row]:
+    """Gives back what a short run takes from the `paper` preset: labels seen, then steps."""
+    short = lab.budget.cnn or SHORT.cnn
+    assert short
+
+    def row(name: str, method: str, rows: int, published: float, **flags: Any) -> Row:
+        run = job(lab, "CNN", METHODS[method], "paper", rows, **{"steps": short} | flags)
+        title, alone = f"CNN + {method}, {rows:,} rows{name}", _supervised(lab, run)
+        return Row(title, {"paper": run}, published, _SUPERVISED["CNN"], {"paper": alone})
+
+    more, settings = ", 10 labeled a batch", {"labeled_batch": 9, "unlabeled_batch": 91}
+    rows = []
+    for method, published in _ALL_ROWS.items():
+        rows += [
+            row("", method, lab.all_rows, published),
+            row(more, method, lab.all_rows, published, settings=settings),
+            row(more, method, lab.all_rows, published, settings=settings, steps=3 * short),
+        ]
+    first_stage = ("", "TE", lab.small_rows, _FIRST_STAGE["CNN", "TE"])
+    return [*rows, row(*first_stage), row(*first_stage, steps=3 * short)]
+
+
+def step_seconds(lab: Lab) -> dict[str, dict[str, float]]:
+    """The median time of a step under `paper`, for each network and method. They take turns."""
+    times = {}
+    for network, count in _TIMED_STEPS.items():
+        trainings = {
+            name: lab.training(job(lab, network, method, "paper", lab.small_rows), seed=0)
+            for name, method in METHODS.items()
+        }
+
+        def race(_: object, trainings: dict = trainings, count: int = count) -> cells.Cell:
+            work = {
+                name: steps.driver_steps(t.learner, t.problem.data, count)
+                for name, t in trainings.items()
+            }
+            seconds = timing.race(work, 1 if lab.budget == QUICK else 9)
+            return {name: statistics.median(turns) for name, turns in seconds.items()}
+
+        cell = cells.stored(lab.folder, {n: cells.describe(t) for n, t in trainings.items()}, race)
+        times[network] = {name: cell[name] for name in METHODS}
+    return times
+
+
+def _row(
+    lab: Lab, network: str, method: str, rows: int, published: float, steps: int | None = None
+) -> Row:
+    """`steps` is for `default`, which otherwise takes its own number."""
+    jobs = {
+        "paper": job(lab, network, METHODS[method], "paper", rows),
+        "default": job(lab, network, METHODS[method], "default", rows, steps=steps),
+    }
+    baselines = {"paper": _supervised(lab, jobs["paper"])}
+    return Row(f"{network} + {method}", jobs, published, _SUPERVISED[network], baselines)
+
+
+def _supervised(lab: Lab, run: Job) -> Job:
+    """The paper's own baseline: Figure 4's supervised network, for the steps of `run`."""
+    steps = lab.training(run, seed=0).plan.round_steps
+    unlabeled = lab.job(lab.small_rows).unlabeled
+    return replace(run, method="supervised", steps=steps, unlabeled=unlabeled, settings={})

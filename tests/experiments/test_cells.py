@@ -1,0 +1,72 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from paper import cells
+from paper.lab import QUICK, Lab, flags_of
+from ssljax import cli
+from ssljax.data import sources
+from ssljax.run import devices, fitting
+
+
+@pytest.fixture
+def lab(tmp_path):
+    with devices.use():
+        yield Lab("digits", sources.load("digits"), tmp_path, (0, 1), QUICK)
+
+
+@pytest.fixture
+def job(lab):
+    return lab.self_training(600, {"threshold": 0.5}, method="self_training", model="logistic")
+
+
+def test_an_interrupted_sweep_keeps_its_finished_cells(lab, job, monkeypatch):
+    fit, seeds = fitting.fit, []
+
+    def fail_on_the_second_call(training, folder):
+        seeds.append(training.seed)
+        if len(seeds) == 2:
+            raise KeyboardInterrupt
+        return fit(training, folder)
+
+    monkeypatch.setattr(fitting, "fit", fail_on_the_second_call)
+    with pytest.raises(KeyboardInterrupt):
+        lab.run(job)
+    assert lab.run(job) == lab.run(job)
+    assert seeds == [0, 1, 1]
+    assert [path.suffix for path in (lab.folder / "cells").glob("[!.]*")] == [".json"] * 2
+
+
+def test_a_cell_with_other_settings_is_never_reused(lab, job):
+    changes = [
+        {},
+        {"labels": 100},
+        {"unlabeled": 400},
+        {"steps": 120},
+        {"preset": "paper"},
+        {"augment": "photo"},
+        {"model": "mlp"},
+        {"method": "percentile_self_training"},
+        {"settings": job.settings | {"threshold": 0.5001}},
+    ]
+    trainings = [lab.training(replace(job, **change), 0) for change in changes]
+    trainings += [lab.training(job, 1), trainings[0].baseline(90), trainings[0].baseline(60)]
+    for name in ("x", "y", "x_test", "y_test"):
+        moved = replace(lab.dataset, **{name: np.roll(getattr(lab.dataset, name), 1, axis=0)})
+        trainings.append(replace(lab, dataset=moved).training(job, 0))
+
+    for number, training in enumerate(trainings):
+        cell = cells.stored(lab.folder, cells.describe(training), lambda _, n=number: {"n": n})
+        assert cell["n"] == number
+    assert cells.stored(lab.folder, cells.describe(lab.training(job, 0)), None)["n"] == 0
+
+
+def test_a_cell_s_flags_repeat_it_with_ssljax_train(lab, job, tmp_path, monkeypatch):
+    monkeypatch.setattr(cli, "configure_process", lambda: None)
+    scores = replace(lab, seeds=(1,)).scores(job)
+    assert cli.main(["train", *flags_of(job).split(), "--seed=1", f"--workdir={tmp_path}/run"]) == 0
+    result = json.loads((tmp_path / "run" / "result.json").read_text())
+    assert scores["accuracy"] == [result["test_accuracy"]]
+    assert scores["labels_alone"] == [result["baseline_accuracy"]]
