@@ -41,7 +41,7 @@ def _sweep() -> None:
     with devices.use():
         results = sweep.sweep(trials, prepared[0].problem.data, _TOGETHER.value)
     accuracies = [
-        Predictor.of(t.learner, result.variables, t.problem).accuracy(t.problem)
+        Predictor.of(t.learner.model, result.variables, t.problem).accuracy(t.problem)
         for t, result in zip(prepared, results, strict=True)
     ]
     print(f"{'Validation' if job.validation else 'Test'} accuracy for seeds {seeds}")

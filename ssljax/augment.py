@@ -3,7 +3,8 @@
 Images are `[H, W, channels]` with values from 0 to 1. Vectors are standardized.
 """
 
-from typing import Protocol
+from dataclasses import replace
+from typing import Protocol, Self
 
 import jax
 import jax.numpy as jnp
@@ -21,6 +22,9 @@ _ELASTIC_GRID = 5
 class Augment(Protocol):
     def __call__(self, key: Array, x: Array) -> Array: ...
 
+    def scaled(self, factor: float) -> Self:
+        """The same with its amounts times `factor`, for a weak view. Flips and shifts stay."""
+
 
 @pytree
 class Identity:
@@ -28,6 +32,9 @@ class Identity:
 
     def __call__(self, key: Array, x: Array) -> Array:
         return x
+
+    def scaled(self, factor: float) -> Self:
+        return self
 
 
 @pytree
@@ -40,6 +47,9 @@ class ShiftAndNoise:
     def __call__(self, key: Array, x: Array) -> Array:
         x = _random_shift(noise.uniform(key, (2,), _PARAMETERS), x, self.max_shift)
         return _add_noise(key, x, self.noise)
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, noise=factor * self.noise)
 
 
 @pytree
@@ -56,29 +66,40 @@ class Handwriting:
     def __call__(self, key: Array, x: Array) -> Array:
         u = 2 * noise.uniform(key, (7,), _PARAMETERS) - 1
         moves = self.elastic * noise.normal(key, (2, _ELASTIC_GRID, _ELASTIC_GRID), _FIELD)
-        source = _source_pixels(self.strength * u[:6], self.strength * moves, x.shape[:2])
-        x = jax.vmap(_resample, in_axes=(2, None, None), out_axes=2)(x, *source)
+        x = _warp(x, self.strength * u[:6], self.strength * moves)
         # A pixel is a large part of a small image's strokes.
         return _thicken(x, u[6] * self.thickness * min(x.shape[0] / 28, 1))
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, strength=factor * self.strength, thickness=factor * self.thickness)
 
 
 @pytree
 class Photo:
-    """Mirroring, a shift, changes of gamma and brightness, and a square cut out."""
+    """Mirroring, a shift, a warp, changes of tone and color, and a square cut out.
+
+    Attributes:
+        strength: Of the changes of tone and color, and of the warp.
+        warp: The warp's rotation, stretch and slant, as a share of `Handwriting`'s.
+        cutout: The square's side, as a share of the image's.
+    """
 
     strength: float = traced(1.0, high=3)
-    cutout: float = traced(0.35, high=1)
+    warp: float = traced(0.3, high=3)
+    cutout: float = traced(0.4, high=1)
 
     def __call__(self, key: Array, x: Array) -> Array:
-        u = noise.uniform(key, (7,), _PARAMETERS)
-        height, width = x.shape[:2]
+        u = noise.uniform(key, (15,), _PARAMETERS)
+        amounts, (height, width) = self.strength * (2 * u[5:] - 1), x.shape[:2]
         x = jnp.where(u[0] < 0.5, x[:, ::-1], x)
-        x = _random_shift(u[1:3], x, max(min(height, width) // 12, 1))
-        gamma, brightness = jnp.exp(self.strength * jnp.array([1.0, 0.6]) * (u[3:5] - 0.5))
-        x = jnp.minimum(jnp.maximum(x, 0) ** gamma * brightness, 1)
-        rows = abs(jnp.arange(height) / height - u[5]) < self.cutout / 2
-        columns = abs(jnp.arange(width) / width - u[6]) < self.cutout / 2
+        x = _warp(x, self.warp * amounts[:6], jnp.zeros((2, _ELASTIC_GRID, _ELASTIC_GRID)))
+        x = _recolor(_random_shift(u[1:3], x, max(min(height, width) // 16, 1)), amounts[6:])
+        rows = abs(jnp.arange(height) / height - u[3]) < self.cutout / 2
+        columns = abs(jnp.arange(width) / width - u[4]) < self.cutout / 2
         return jnp.where((rows[:, None] & columns)[..., None], 0, x)
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, strength=factor * self.strength, cutout=factor * self.cutout)
 
 
 @pytree
@@ -91,6 +112,22 @@ class FeatureNoise:
     def __call__(self, key: Array, x: Array) -> Array:
         x = jnp.where(noise.uniform(key, x.shape, _PARAMETERS) < self.masking, 0, x)
         return _add_noise(key, x, self.noise)
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, noise=factor * self.noise, masking=factor * self.masking)
+
+
+def _recolor(x: Array, u: Array) -> Array:
+    """Changes the gamma, brightness, contrast and saturation by four amounts around 0."""
+    gamma, brightness, contrast, saturation = jnp.exp(jnp.array([0.7, 0.4, 0.3, 0.8]) * u)
+    gray = x.mean(axis=2, keepdims=True)
+    x = jnp.clip(gray + saturation * (x - gray), 0, 1) ** gamma * brightness
+    return jnp.clip(x.mean() + contrast * (x - x.mean()), 0, 1)
+
+
+def _warp(x: Array, u: Array, moves: Array) -> Array:
+    source = _source_pixels(u, moves, x.shape[:2])
+    return jax.vmap(_resample, in_axes=(2, None, None), out_axes=2)(x, *source)
 
 
 def _add_noise(key: Array, x: Array, deviation: float) -> Array:

@@ -10,7 +10,7 @@ import jax
 from absl.flags import Error as FlagError
 from absl.flags import FlagValues
 
-from ssljax import flags, job, recipes
+from ssljax import flags, recipes, training
 from ssljax.data import sources
 from ssljax.hyperparameters import require_choice
 from ssljax.run import predictions
@@ -74,7 +74,7 @@ def _parse(command: str, values: FlagValues, arguments: list[str]) -> None:
 def _train(values: FlagValues) -> None:
     request = flags.read_job(values)
     _join_hosts(values.coordinator, values.num_processes, values.process_id)
-    job.train(request)
+    training.train(request)
 
 
 def _join_hosts(coordinator: str | None, count: int | None, index: int | None) -> None:
@@ -112,14 +112,15 @@ def _predict(values: FlagValues) -> None:
     if output.exists():
         raise InputError(f"{output} exists. Remove it, or choose another --output.")
     predictor = Predictor.load(Path(values.workdir).expanduser() / "model")
-    probs = predictor.probabilities(sources.load_features(values.data, values.data_dir))
+    rows = sources.load_features(values.data, predictor.reader, values.data_dir, values.encoding)
+    logits = predictor.outputs(rows.x)
     output.parent.mkdir(parents=True, exist_ok=True)
-    predictions.write(output, probs, predictor.classes)
-    print(f"Wrote {len(probs):,} predictions to {output}")
+    predictions.write(output, predictor, logits, rows.ids)
+    print(f"Wrote {len(logits):,} predictions to {output}")
 
 
 def _methods(values: FlagValues) -> None:
-    lines = {name: f"The default. The same as {to}." for name, to in recipes.ALIASES.items()}
+    lines = {"auto": "The default. Blends the best candidates for a table; fixmatch for images."}
     lines |= {name: recipe.summary for name, recipe in recipes.RECIPES.items()}
     for name, line in lines.items():
         print(f"{name:<26}{line}")

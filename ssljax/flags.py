@@ -16,6 +16,11 @@ def define_job(values: flags.FlagValues) -> None:
     text = partial(flags.DEFINE_string, flag_values=values)
     number = partial(flags.DEFINE_integer, flag_values=values)
     define_data(values, Job.data)
+    text("test_data", None, "Labeled rows to test on, of the same kind as --data.")
+    text("label_column", Job.label_column, "In a table. A blank label means unlabeled.")
+    text("id_column", None, "In a table: copied, never learned from. Default: id, if it exists.")
+    flags.DEFINE_list("category_columns", [], "In a table: codes that look like numbers.", values)
+    _define_encoding(values)
     number("labels", None, "Keep this many, balanced by class. Default: all, or 50 for digits.")
     number("unlabeled", None, "Use at most this many unlabeled rows.", 0)
     number("validation", None, "For tuning: test on this many held-out training rows instead.")
@@ -52,6 +57,9 @@ def define_train(values: flags.FlagValues) -> None:
     text = partial(flags.DEFINE_string, flag_values=values)
     number = partial(flags.DEFINE_integer, flag_values=values)
     flags.DEFINE_bool("baseline", Job.baseline, "Also train on the labels alone.", values)
+    error = "The most error among trusted predictions. Default: 0.05 for your own data."
+    flags.DEFINE_float("max_error", None, error, flag_values=values)
+    flags.DEFINE_bool("strict_trust", False, "Set labels aside, to make that bound exact.", values)
     text("workdir", None, "The same command resumes here. Default: a new folder in runs/.")
     text("coordinator", None, "Several hosts: host:port of the first, or auto.")
     number("num_processes", None, "Several hosts: how many processes there are.", 1)
@@ -61,6 +69,7 @@ def define_train(values: flags.FlagValues) -> None:
 def define_predict(values: flags.FlagValues) -> None:
     flags.DEFINE_string("workdir", None, "The folder of a finished run.", values)
     define_data(values, None)
+    _define_encoding(values)
     flags.DEFINE_string("output", "predictions.csv", "A new CSV file.", values)
 
 
@@ -70,10 +79,14 @@ def describe(values: flags.FlagValues) -> str:
     for flag in (values[name] for name in values):
         name = f"[no]{flag.name}" if flag.boolean else flag.name
         default = f" Default: {flag.default}." if isinstance(flag.default, str) else ""
-        lines.append(f"  --{name:<15}{flag.help.splitlines()[0].rstrip(';')}{default}")
+        lines.append(f"  --{name:<18}{flag.help.splitlines()[0].rstrip(';')}{default}")
     return "\n".join(lines)
 
 
 def define_data(values: flags.FlagValues, default: str | None) -> None:
     flags.DEFINE_string("data", default, f"{sources.KINDS}.", values)
     flags.DEFINE_string("data_dir", Job.data_dir, "Where named data sets are kept.", values)
+
+
+def _define_encoding(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("encoding", None, "Of a CSV file, if it is detected wrongly.", values)

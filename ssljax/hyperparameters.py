@@ -20,9 +20,9 @@ _MAX_INT = 2**31 - 1
 
 def values(tree: Any) -> dict[str, Value]:
     """Every hyperparameter in `tree`."""
-    found: dict[str, Value] = {}
+    found: dict[str, Any] = {}
     _map(tree, lambda field, value: found.setdefault(field.name, value))
-    return found
+    return {n: ",".join(map(str, v)) if isinstance(v, tuple) else v for n, v in found.items()}
 
 
 def override(tree: _T, settings: Mapping[str, Value]) -> _T:
@@ -42,7 +42,7 @@ def require_choice(name: str, choices: Iterable[str], kind: str) -> None:
         raise InputError(f"{name!r} is not a known {kind}.{hint} Choose from {', '.join(choices)}.")
 
 
-def _map(node: Any, fn: Callable[[dataclasses.Field[Any], Value], Value]) -> Any:
+def _map(node: Any, fn: Callable[[dataclasses.Field[Any], Value], Any]) -> Any:
     if isinstance(node, tuple):
         return tuple(_map(child, fn) for child in node)
     if not dataclasses.is_dataclass(node) or isinstance(node, type):
@@ -57,17 +57,24 @@ def _map(node: Any, fn: Callable[[dataclasses.Field[Any], Value], Value]) -> Any
     return dataclasses.replace(node, **changes)
 
 
-def _parse(field: dataclasses.Field[Any], given: Value) -> Value:
+def _parse(field: dataclasses.Field[Any], given: Any) -> Value | tuple[float, ...]:
     text = str(given).strip().lower()
+    if field.type == tuple[float, ...]:
+        parts = filter(None, text.split(",")) if isinstance(given, str) else given
+        return tuple(_number(field, part) for part in parts)
     if field.type is str:
-        require_choice(text, field.metadata["among"], field.name)
+        require_choice(text, field.metadata["among"] or [text], field.name)
         return text
     if field.type is bool:
         require_choice(text, _BOOLEANS, f"value for {field.name}")
         return _BOOLEANS[text]
+    return _number(field, given)
+
+
+def _number(field: dataclasses.Field[Any], given: Value) -> int | float:
     low, high = field.metadata["range"]
     try:
-        number = float(text)
+        number = float(str(given))
     except ValueError:
         number = math.nan
     whole = field.type is int

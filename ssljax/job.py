@@ -1,141 +1,123 @@
-"""A whole training job: the run, its matched baseline, and the files that they leave."""
+"""What a user asks for, and how that becomes a study."""
 
 import dataclasses
-import importlib.metadata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import jax
+import flax.linen as nn
 import numpy as np
+import optax
+from sklearn.base import BaseEstimator
 
 from ssljax import hyperparameters, recipes
+from ssljax.auto import hosted, study
+from ssljax.auto.search import Search
 from ssljax.data import sources, split
-from ssljax.data.dataset import Dataset
-from ssljax.run import devices, display, documents, fitting, predictions, report, verdict, workdir
-from ssljax.run.fitting import Fit, Training
+from ssljax.data.dataset import Dataset, Layout
+from ssljax.data.split import Split
+from ssljax.run import fitting
+from ssljax.run.fitting import Training
 from ssljax.types import UNLABELED, InputError
 
-_PACKAGES = ("ssljax", "jax", "jaxlib", "flax", "optax", "numpy")
+DEFAULT_MAX_ERROR = 0.05
 
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    """The flags of `ssljax train`. `settings` holds those of `--set`."""
+    """The flags of `ssljax train`. `settings` holds those of `--set`.
+
+    From Python, `model` may also be a Linen module, and `optimizer` replaces AdamW.
+    """
 
     data: str = "digits"
     data_dir: str = sources.DEFAULT_DATA_DIR
+    test_data: str | None = None
+    label_column: str = Layout.label_column
+    id_column: str | None = None
+    category_columns: Sequence[str] = ()
+    encoding: str | None = None
     labels: int | None = None
     unlabeled: int | None = None
     validation: int | None = None
     method: str = "auto"
-    model: str | None = None
+    model: str | nn.Module | None = None
+    optimizer: optax.GradientTransformation | None = None
     preset: str = "default"
     augment: str = "default"
     seed: int = 0
     steps: int | None = None
     settings: Mapping[str, hyperparameters.Value] = dataclasses.field(default_factory=dict)
     baseline: bool = True
+    max_error: float | None = None
+    strict_trust: bool = False
     workdir: str | None = None
 
     def load(self) -> Dataset:
-        dataset = sources.load(self.data, self.data_dir)
+        columns = self.label_column, self.id_column, tuple(self.category_columns)
+        dataset = sources.load(
+            self.data, self.data_dir, Layout(*columns, self.encoding, self.test_data)
+        )
         return dataset if self.validation is None else split.hold_out(dataset, self.validation)
 
+    def pose(self, dataset: Dataset) -> Split:
+        """The problem that this job poses on `dataset`."""
+        return split.split(dataset, self.seed, self.labels, self.unlabeled)
+
     def prepare(self, dataset: Dataset) -> Training:
-        """The problem that this job poses on `dataset`, and its learner."""
-        problem = split.split(dataset, self.seed, self.labels, self.unlabeled)
-        choices = (self.method, self.model, self.preset, self.augment, self.steps, self.settings)
-        learner = recipes.build(problem.data, *choices)
+        return self.training(self.pose(dataset))
+
+    def training(self, problem: Split) -> Training:
+        """The problem with this job's learner."""
+        choices = self.model, self.preset, self.augment, self.steps, self.settings, self.optimizer
+        learner = recipes.build(problem.data, self.method, *choices)
         return Training(problem, learner, learner.plan, self.seed)
 
+    def search(self, problem: Split) -> Search | None:
+        """What `auto` does with vectors, unless the job names a part of a network's training."""
+        plain = (self.model, self.optimizer, self.preset) == (None, None, "default")
+        if not (self.method == "auto" and problem.data.x.ndim == 2 and plain):
+            return None
+        recipes.choose_augment(self.augment, images=False, paper=False, linear=False)
+        return hyperparameters.override(Search(), self.settings)
 
-def train(job: Job) -> dict[str, Any]:
-    """Runs or resumes the job, and returns the content of its `result.json`."""
-    method = recipes.resolve(job.method)
-    if job.workdir is None and jax.process_count() > 1:
-        raise InputError("Several hosts need a --workdir that all of them can write to.")
-    dataset = job.load()
-    training = job.prepare(dataset)
-    config = _config(job, method, training)
-    folder = Path(job.workdir).expanduser() if job.workdir else workdir.create_default(method)
-    with devices.use(), workdir.claim(folder, config):
-        display.say(
-            f"{method} with {config['model']}: {config['labels']:,} labeled and "
-            f"{config['unlabeled']:,} unlabeled rows, in {folder}"
+    def conduct(self, problem: Split, own: bool, folder: Path | None) -> study.Study:
+        """Trains, silently if there is no `folder`. Call it in `devices.use`.
+
+        The user's `own` rows get a trust threshold unasked. It can cost a second training.
+        """
+        search = self.search(problem)
+
+        def train(part: Split, place: Path | None, baseline: bool) -> study.Contest:
+            if search:
+                return search(part, self.seed, place)
+            if isinstance(self.model, BaseEstimator):
+                method = "self_training" if self.method == "auto" else self.method
+                rules = replace(self, method=method, model="knn").training(part).learner
+                return hosted.contest(self.model, rules, part, self.seed)
+            training = self.training(part)
+            remark = "" if place == folder else ", some labels held out"
+            title = recipes.resolve(self.method, part.data, self.model, self.preset) + remark
+            run, alone = fitting.fit(training, place, title if place else None), None
+            if baseline:
+                matched, title = training.baseline(run.progress.step), f"labels alone{remark}"
+                alone = fitting.fit(matched, place and place / "baseline", title if place else None)
+            return study.Contest(run, alone)
+
+        max_error = self.max_error or (DEFAULT_MAX_ERROR if own or self.strict_trust else None)
+        questions = study.Questions(
+            self._no_baseline(problem), max_error, self.strict_trust, self.seed
         )
-        if devices.leader_says((folder / "result.json").exists()):
-            display.say("This run has already finished.")
-            result = documents.read(folder / "result.json")
-        else:
-            result = _run(job, dataset, training, config, folder)
-    display.say(display.summary(result))
-    display.say(f"Report: {folder / 'report.html'}")
-    return result
+        return study.conduct(problem, train, questions, folder)
 
+    def __post_init__(self) -> None:
+        hyperparameters.require_choice(self.method, ["auto", *recipes.RECIPES], "--method")
+        if self.max_error is not None and not 0 < self.max_error < 1:
+            raise InputError(f"--max_error is a share, such as 0.05, and not {self.max_error}.")
 
-def _run(
-    job: Job, dataset: Dataset, training: Training, config: dict[str, Any], folder: Path
-) -> dict[str, Any]:
-    method, problem = config["method"], training.problem
-    run = fitting.fit(training, folder, method)
-    if devices.is_leader() and not (folder / "model").exists():
-        run.predictor.save(folder / "model")
-    if dataset.own:
-        probs = run.predictor.probabilities(dataset.x)
-        if devices.is_leader():
-            predictions.write(folder / "predictions.csv", probs, problem.classes, problem.given)
-
-    baseline = None
-    differs = config["unlabeled"] and recipes.RECIPES[method].uses_unlabeled
-    if job.baseline and differs and problem.x_test is not None:
-        alone = training.baseline(run.progress.step)
-        baseline = fitting.fit(alone, folder / "baseline", "labels alone")
-
-    result = _result({"data": job.data} | config, run, baseline)
-    if devices.is_leader():
-        report.write(folder / "report.html", result, problem, run, baseline)
-        documents.write(folder / "result.json", result)
-    return result
-
-
-def _result(config: dict[str, Any], run: Fit, baseline: Fit | None) -> dict[str, Any]:
-    added = run.num_selected - config["labels"] if "rounds" in config else None
-    comparison = verdict.compare(run.right, baseline.right if baseline else None)
-    if baseline and added == 0:
-        comparison["verdict"] = "inconclusive"  # No pseudo-label can explain a difference.
-    return {
-        "method": config["method"],
-        "model": config["model"],
-        "seed": config["seed"],
-        "steps": run.progress.step,
-        "test_accuracy": run.accuracy,
-        "baseline_accuracy": baseline.accuracy if baseline else None,
-        **comparison,
-        "stop_reason": run.progress.stop_reason,
-        "pseudo_labels": added,
-        "train_seconds": run.progress.seconds,
-        "devices": jax.device_count(),
-        "device_kind": jax.devices()[0].device_kind,
-        "resumed_from_step": run.resumed_from_step,
-        "config": config,
-        "versions": {name: importlib.metadata.version(name) for name in _PACKAGES},
-    }
-
-
-def _config(job: Job, method: str, training: Training) -> dict[str, Any]:
-    """All that decides the result. A folder resumes only for the same one."""
-    labels = np.asarray(training.problem.data.labels)
-    return {
-        "method": method,
-        "model": training.learner.model.name,
-        "preset": job.preset,
-        "augment": job.augment,
-        "seed": job.seed,
-        "labels": int(np.sum(labels != UNLABELED)),
-        "unlabeled": int(np.sum(labels == UNLABELED)),
-        "validation": job.validation,
-        "baseline": job.baseline,
-        "data_checksum": split.checksum(training.problem),
-        **hyperparameters.values(training.learner),
-    }
+    def _no_baseline(self, problem: Split) -> str | None:
+        if UNLABELED not in np.asarray(problem.data.labels):
+            return "every row has a label"
+        if self.method != "auto" and not recipes.RECIPES[self.method].uses_unlabeled:
+            return "it learns from the labels alone"
+        return None if self.baseline else "it has no baseline on the labels alone"

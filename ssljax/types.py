@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar, dataclass_transform
 import jax
 import jax.numpy as jnp
 from jax import Array
+from numpy.typing import NDArray
 
 PyTree = Any
 Metrics = dict[str, Array]
@@ -72,7 +73,7 @@ class Scaling:
     offset: Array
     scale: Array
 
-    def __call__(self, x: Array) -> Array:
+    def __call__(self, x: Array | NDArray) -> Array:
         return (x.astype(jnp.float32) - self.offset) * (1 / self.scale)
 
 
@@ -85,12 +86,25 @@ class Data:
         labels: Class indices, with -1 for an unlabeled row, `[N]`.
         scaling: Applied to each batch or block, so that the data is never held as floats.
         num_classes: C.
+        values: For regression, standardized targets `[N, C]`. A label is then 0 or -1.
     """
 
     x: Array
     labels: Array
     scaling: Scaling
     num_classes: int = static(2)
+    values: Array | None = None
+
+    @property
+    def given(self) -> Selection:
+        """The labeled rows, with their targets."""
+        given = Selection.of(self.labels, self.num_classes)
+        return given if self.values is None else Selection(self.values, given.weight)
+
+    @property
+    def uninformed_target(self) -> float:
+        """What to predict without evidence: all classes alike, or the mean value."""
+        return 1 / self.num_classes if self.values is None else 0.0
 
     def inputs(self, index: Array) -> Array:
         """The scaled rows at `index`."""
@@ -116,3 +130,13 @@ class Batch:
     weight: Array
     index: Array
     labeled_share: Array
+
+    @property
+    def labels(self) -> Array:
+        """The class of each row with a target, and -1 for the others."""
+        return Selection(self.target, self.weight).labels
+
+    def unlabeled_mean(self, values: Array) -> Array:
+        """The mean of `values` `[B]` over the rows without a target, or 0 if there are none."""
+        unlabeled = self.weight == 0
+        return jnp.sum(jnp.where(unlabeled, values, 0)) / jnp.maximum(unlabeled.sum(), 1)

@@ -51,7 +51,11 @@ def test_a_short_run_on_the_digits_learns_with_batch_normalization():
     assert cli.main(["train", "--steps=200"]) == 0
     (path,) = Path("runs").glob("*/result.json")
     result = json.loads(path.read_text())
-    assert (result["method"], result["model"], result["config"]["labels"]) == ("pi", "cnn", 50)
+    assert (result["method"], result["model"], result["config"]["labels"]) == (
+        "fixmatch",
+        "cnn",
+        50,
+    )
     assert result["test_accuracy"] > 0.85
     assert result["baseline_accuracy"] > 0.8
     assert records(path.parent / "baseline")[-1]["step"] == result["steps"] == 200
@@ -81,7 +85,8 @@ def test_rounds_log_what_was_added_and_how_much_of_it_was_right(capsys):
 def test_a_run_that_selects_nothing_says_so(capsys):
     result = train(*QUICK, "--labels=9", "--method=self_training", "--set=threshold=1")
     assert (result["stop_reason"], result["pseudo_labels"]) == ("nothing_new", 0)
-    assert (result["rows_gained"], result["rows_lost"], result["verdict"]) == (0, 0, "inconclusive")
+    assert result["test_accuracy"] == result["baseline_accuracy"]
+    assert result["verdict"] == "inconclusive"
     assert "purely supervised" in capsys.readouterr().out
 
 

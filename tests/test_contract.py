@@ -16,7 +16,8 @@ from ssljax.run.checkpoints import Checkpoints
 from ssljax.run.predictor import Predictor
 
 SMALL = {"rounds": 3, "num_clusters": 3, "threshold": 0.7, "neighbors": 3}
-CASES = [(name, "mlp", "default") for name in recipes.RECIPES] + [
+CASES = [(name, None, "default") for name in recipes.RECIPES] + [
+    ("self_training", "gaussians", "default"),
     ("temporal_ensembling", "logistic", "paper"),
     ("percentile_self_training", "logistic", "default"),
     ("gmm_self_training", "knn", "default"),
@@ -35,7 +36,7 @@ def problem(blobs):
     return problem
 
 
-@pytest.fixture(scope="module", params=CASES, ids="-".join)
+@pytest.fixture(scope="module", params=CASES, ids=lambda case: "-".join(filter(None, case)))
 def learner(request, problem):
     known = hyperparameters.values(recipes.build(problem.data, *request.param))
     settings = SMALL | ({"learning_rate": 0.05} if "logistic" in request.param else {})
@@ -59,7 +60,7 @@ def assert_identical(a, b):
 
 
 def test_learns_a_toy_problem(learner, problem, trained):
-    assert Predictor.of(learner, trained.variables, problem).accuracy(problem) > 0.9
+    assert Predictor.of(learner.model, trained.variables, problem).accuracy(problem) > 0.9
 
 
 def test_given_labels_are_never_overwritten(problem, trained):
@@ -112,7 +113,7 @@ def test_a_batch_without_labels_is_finite(learner, problem):
 
 
 def test_a_saved_model_predicts_the_same(learner, problem, trained, tmp_path):
-    predictor = Predictor.of(learner, trained.variables, problem)
+    predictor = Predictor.of(learner.model, trained.variables, problem)
     predictor.save(tmp_path / "model")
     loaded = Predictor.load(tmp_path / "model")
     assert_identical(loaded.probabilities(problem.x_test), predictor.probabilities(problem.x_test))

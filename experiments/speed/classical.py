@@ -102,4 +102,4 @@ class SelfTraining:
 def _accuracy(training: Training) -> float:
     learner, problem = training.learner, training.problem
     state, _ = loop.train(learner, problem.data, training.seed, training.plan)
-    return Predictor.of(learner, devices.to_host(state.variables), problem).accuracy(problem)
+    return Predictor.of(learner.model, devices.to_host(state.variables), problem).accuracy(problem)

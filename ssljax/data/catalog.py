@@ -21,8 +21,8 @@ def url_infos(name: str) -> dict[str, Any]:
     return dict(tfds.builder_cls(name).url_infos)
 
 
-def download_idx(name: str, data_dir: Path) -> Dataset:
-    """Downloads an MNIST-like data set, unless it is there, and verifies its checksums.
+def download(name: str, data_dir: Path) -> Dataset:
+    """Downloads MNIST, Fashion-MNIST or CIFAR-10, unless it is there, and verifies its checksums.
 
     Files that lie in `data_dir / name` under their own names stand in for the download. TFDS
     cannot prepare these sets without TensorFlow, so NumPy parses them.
@@ -33,7 +33,7 @@ def download_idx(name: str, data_dir: Path) -> Dataset:
         manager = tfds.download.DownloadManager(
             download_dir=folder / "downloads",
             manual_dir=folder,
-            manual_dir_instructions="The four .gz files.",
+            manual_dir_instructions="The files of the download.",
             url_infos=infos,
             force_checksums_validation=True,
         )
@@ -50,9 +50,11 @@ def download_idx(name: str, data_dir: Path) -> Dataset:
     except (OSError, tfds.download.DownloadError) as error:
         raise InputError(
             f"Could not download {next(iter(urls.values()))} into {folder} "
-            f"({type(error).__name__}). Check the network, or put the four .gz files in that "
-            "folder yourself."
+            f"({type(error).__name__}). Check the network, or put "
+            f"{', '.join(info.filename for info in infos.values())} in that folder yourself."
         ) from error
+    if name == "cifar10":
+        return files.read_cifar10(Path(*paths.values()))
     return files.read_idx_files({name: Path(path) for name, path in paths.items()})
 
 

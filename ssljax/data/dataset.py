@@ -2,14 +2,31 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ssljax.data.labels import Label
+from ssljax.data.limits import require_within
 from ssljax.types import InputError, Scaling
 
 _CHUNK_VALUES = 2**22
+
+# The name of a column that tells the rows apart, and its cells.
+Ids = tuple[str, list[str]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Layout:
+    """The flags of `ssljax train` that say how to read a user's files."""
+
+    label_column: str = "label"
+    id_column: str | None = None
+    category_columns: tuple[str, ...] = ()
+    encoding: str | None = None
+    test_data: str | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,6 +36,10 @@ class Dataset:
     Attributes:
         own: Whether these are the user's own rows, which get a prediction each.
         default_labels: How many labels to keep when the user does not say. None keeps all.
+        names: The classes, if the labels are indices into them.
+        unscaled: The columns that must not be standardized, `bool[D]`.
+        notes: How the source was read, for the user.
+        reader: JSON with which to read more rows of the same kind.
     """
 
     x: NDArray
@@ -27,6 +48,11 @@ class Dataset:
     y_test: NDArray | None = None
     own: bool = False
     default_labels: int | None = None
+    names: Sequence[Label] | None = None
+    unscaled: NDArray | None = None
+    ids: Ids | None = None
+    notes: Sequence[str] = ()
+    reader: dict[str, Any] | None = None
 
 
 def chunks(x: NDArray) -> Iterator[tuple[int, NDArray]]:
@@ -50,6 +76,7 @@ def checked_features(x: NDArray, name: str) -> NDArray:
             f"{name} has shape {x.shape}, with the channels first. Move them last: "
             "x.transpose(0, 2, 3, 1)."
         )
+    require_within(len(x), "rows", name)
     with np.errstate(over="ignore"):
         x = x.astype(np.uint8 if x.dtype in (np.uint8, bool) else np.float32, copy=False)
     for start, rows in chunks(x):

@@ -1,7 +1,8 @@
-"""Reads `.npz` archives and folders of IDX files."""
+"""Reads `.npz` archives, folders of IDX files and the CIFAR-10 archive."""
 
 import gzip
 import math
+import tarfile
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ssljax.data.dataset import Dataset
+from ssljax.data.limits import require_within
 from ssljax.types import InputError
 
 IDX_NAMES = {
@@ -30,7 +32,8 @@ def read_npz(path: Path, only_x: bool = False) -> Dataset:
     arrays: dict[str, NDArray] = {}
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            stored = archive.files
+            stored, members = archive.files, zipfile.ZipFile(file).infolist()
+            require_within(sum(m.file_size for m in members), "bytes of unpacked arrays", path)
             for key in stored:
                 if (name := _NPZ_NAMES.get(key.lower())) in arrays:
                     raise InputError(f"{path} has two arrays that mean {name}. Keep one.")
@@ -46,6 +49,23 @@ def read_npz(path: Path, only_x: bool = False) -> Dataset:
             "numpy.savez(path, x=features, y=labels)."
         )
     return Dataset(arrays.pop("x"), arrays.pop("y", None), **arrays, own=True)  # type: ignore[arg-type]
+
+
+def holds_idx_files(folder: Path) -> bool:
+    return any("-ubyte" in path.name.lower() for path in folder.iterdir())
+
+
+def read_cifar10(path: Path) -> Dataset:
+    """Reads the archive of CIFAR-10's binary version: a label byte, then three planes of 32×32."""
+    with tarfile.open(path) as archive:
+        files = {m.name: archive.extractfile(m).read() for m in archive if m.name.endswith(".bin")}  # type: ignore[union-attr]
+
+    def batches(kind: str) -> tuple[NDArray, NDArray]:
+        raw = b"".join(content for name, content in sorted(files.items()) if kind in name)
+        rows = np.frombuffer(raw, np.uint8).reshape(-1, 1 + 3 * 32 * 32)
+        return rows[:, 1:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1).copy(), rows[:, 0]
+
+    return Dataset(*batches("data_batch"), *batches("test_batch"))
 
 
 def read_idx_folder(folder: Path) -> Dataset:
@@ -74,7 +94,7 @@ def read_idx_files(paths: Mapping[str, Path]) -> Dataset:
 def _read_array(archive: np.lib.npyio.NpzFile, key: str, path: Path) -> NDArray:
     try:
         return archive[key]
-    except ValueError as error:
+    except (ValueError, MemoryError) as error:
         raise InputError(
             f"The array {key} in {path} cannot be read ({error}). Save it as numbers or as text, "
             "with -1 for an unlabeled row: Python objects are not loaded, since they can run code."
@@ -82,20 +102,27 @@ def _read_array(archive: np.lib.npyio.NpzFile, key: str, path: Path) -> NDArray:
 
 
 def _read_idx(path: Path, rank: int) -> NDArray:
-    try:
-        raw = path.read_bytes()
+    """Unpacks no more than the header promises, and allocates no more than the file delivers."""
+    with path.open("rb") as raw:
         # Browsers unzip downloads without renaming them, so the name says little.
-        raw = gzip.decompress(raw) if raw.startswith(b"\x1f\x8b") else raw
-    except _DAMAGED as error:
-        raise InputError(f"{path} is truncated or damaged ({error}). Fetch it again.") from error
-    header = 4 + 4 * rank
-    if len(raw) < header or raw[:4] != bytes([0, 0, 8, rank]):
-        kind = "images" if rank == 3 else "labels"
-        raise InputError(f"{path} is not an IDX file of {kind}. Put the right file in its place.")
-    shape = np.frombuffer(raw, ">u4", rank, offset=4).tolist()
-    if len(raw) - header != math.prod(shape):
+        file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+        try:
+            header = file.read(4 + 4 * rank)
+            if len(header) < 4 + 4 * rank or header[:4] != bytes([0, 0, 8, rank]):
+                kind = "images" if rank == 3 else "labels"
+                raise InputError(f"{path} is not an IDX file of {kind}. Put the right one there.")
+            shape = np.frombuffer(header, ">u4", offset=4).tolist()
+            size, values = math.prod(shape), bytearray()
+            require_within(size, "bytes of unpacked arrays", f"The header of {path}")
+            while len(values) <= size and (piece := file.read(2**20)):
+                values += piece
+        except _DAMAGED as error:
+            raise InputError(
+                f"{path} is truncated or damaged ({error}). Fetch it again."
+            ) from error
+    if len(values) != size or not size:
         raise InputError(
-            f"{path} is truncated or damaged: it has {len(raw) - header:,} of "
-            f"{math.prod(shape):,} values. Fetch it again."
+            f"{path} is truncated or damaged: it has {len(values):,} of {size:,} values. Fetch it "
+            "again."
         )
-    return np.frombuffer(raw, np.uint8, offset=header).reshape(shape)
+    return np.frombuffer(values, np.uint8).reshape(shape)

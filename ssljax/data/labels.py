@@ -1,34 +1,50 @@
 """From labels as users write them to class indices."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ssljax.data.limits import require_within
 from ssljax.types import UNLABELED, InputError
 
 Label = bool | int | float | str
 
-# NumPy turns -1 and NaN into text when they share a list with text.
-_UNLABELED_TEXT = ("", "-1", "-1.0", "nan")
-
 
 def classes_in(y: NDArray) -> list[Label]:
     """The classes of `y` in sorted order. -1, NaN and empty text mean unlabeled."""
+    require_unwrapped(y)
+    classes = [c for c in map(_as_class, np.unique(y).tolist()) if c is not None]
+    if fractions := [c for c in classes if isinstance(c, float)]:
+        raise InputError(f"y has the value {fractions[0]}. Classes must be whole numbers or text.")
+    require_enough(classes, "y", "-1 marks an unlabeled row, so rename a class called -1.")
+    return classes
+
+
+def is_marker(value: Any, marker: Any = UNLABELED) -> bool:
+    """Whether `value` marks an unlabeled row: `marker` or its text, empty text, None or NaN."""
+    # NumPy turns the marker and NaN into text when they share a list with text.
+    if isinstance(value, str):
+        texts = () if marker is None else (str(marker), f"{marker}.0")
+        return value.strip() in ("", "nan", *texts)
+    return str(value) in ("None", "nan", "<NA>") or value == marker
+
+
+def require_unwrapped(y: NDArray) -> None:
     if y.dtype.kind == "u" and (wrapped := np.iinfo(y.dtype).max) in y and wrapped - 1 not in y:
         raise InputError(
             f"y has the label {wrapped}, which is what -1 becomes in {y.dtype}. Save y as a "
             "signed type, with -1 for unlabeled rows."
         )
-    classes = [c for c in map(_as_class, np.unique(y).tolist()) if c is not None]
-    if fractions := [c for c in classes if isinstance(c, float)]:
-        raise InputError(f"y has the value {fractions[0]}. Classes must be whole numbers or text.")
+
+
+def require_enough(classes: Sequence[Label], where: str, advice: str) -> None:
+    """Refuses fewer than two classes, and more than the limit."""
     if len(classes) < 2:
-        raise InputError(
-            f"The labeled rows have {'only one class' if classes else 'no class'}: {classes}. "
-            "Label at least two. -1 marks an unlabeled row, so rename a class called -1."
-        )
-    return classes
+        found = f"only one class, {classes[0]!r}" if classes else "no labels"
+        raise InputError(f"{where} has {found}. Label at least two classes. {advice}")
+    require_within(len(classes), "classes", where)
 
 
 def encode(y: NDArray, classes: list[Label], name: str) -> NDArray[np.int32]:
@@ -57,8 +73,6 @@ def checked_labels(y: NDArray, num_rows: int, name: str) -> NDArray:
 def _as_class(value: Any) -> Label | None:
     if isinstance(value, bytes):
         value = value.decode(errors="backslashreplace")
-    if isinstance(value, str):
-        return None if value.strip() in _UNLABELED_TEXT else value
-    if value == UNLABELED or np.isnan(value):
+    if is_marker(value):
         return None
     return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -10,6 +10,8 @@ from ssljax.data import labels as label_coding
 from ssljax.data.dataset import Dataset, check_alike, chunks
 from ssljax.types import UNLABELED, Data, InputError, Scaling
 
+_WORD_SCALE = 0.25
+
 
 @dataclasses.dataclass(frozen=True)
 class Split:
@@ -21,6 +23,7 @@ class Split:
         given: The class that each row of the source kept, or -1, in the source's order.
         classes: The label of each class index, as the user wrote it.
         x_test, y_test: The test rows and their class indices, if there are any.
+        source_rows: Where each row of `data` stands in the source.
     """
 
     data: Data
@@ -29,6 +32,11 @@ class Split:
     classes: list[label_coding.Label]
     x_test: NDArray | None
     y_test: NDArray | None
+    source_rows: NDArray
+
+    def scaled(self, rows: NDArray) -> NDArray:
+        """These rows of the data as a model sees them."""
+        return np.asarray(self.data.scaling(np.asarray(self.data.x)[rows]))
 
 
 def split(
@@ -44,7 +52,7 @@ def split(
     rows: slice | NDArray = slice(None)
     if unlabeled is not None:
         rows = np.setdiff1d(order, order[given[order] == UNLABELED][unlabeled:])
-    data = as_data(dataset.x[rows], given[rows], len(classes))
+    data = as_data(dataset.x[rows], given[rows], len(classes), dataset.unscaled)
 
     x_test, y_test = dataset.x_test, None
     if x_test is not None and dataset.y_test is not None:
@@ -52,7 +60,9 @@ def split(
         y_test = label_coding.encode(dataset.y_test, classes, "y_test")
         known = y_test != UNLABELED
         x_test, y_test = (x_test[known], y_test[known]) if known.any() else (None, None)
-    return Split(data, truth[rows], given, classes, x_test, y_test)
+    if dataset.names is not None:
+        classes = [dataset.names[int(index)] for index in classes]
+    return Split(data, truth[rows], given, classes, x_test, y_test, np.arange(len(given))[rows])
 
 
 def hold_out(dataset: Dataset, count: int) -> Dataset:
@@ -65,7 +75,9 @@ def hold_out(dataset: Dataset, count: int) -> Dataset:
     held = known[:count]
     kept = np.setdiff1d(np.arange(len(x)), held)
     # The rows have moved, so a prediction for each would no longer line up with the source.
-    return Dataset(x[kept], y[kept], x[held], y[held], default_labels=dataset.default_labels)
+    return dataclasses.replace(
+        dataset, x=x[kept], y=y[kept], x_test=x[held], y_test=y[held], own=False, ids=None
+    )
 
 
 def labeled_only(problem: Split) -> Split:
@@ -73,7 +85,9 @@ def labeled_only(problem: Split) -> Split:
     x, labels = np.asarray(problem.data.x), np.asarray(problem.data.labels)
     kept = labels != UNLABELED
     data = dataclasses.replace(problem.data, x=x[kept], labels=labels[kept])  # type: ignore[arg-type]
-    return dataclasses.replace(problem, data=data, truth=labels[kept])
+    return dataclasses.replace(
+        problem, data=data, truth=labels[kept], source_rows=problem.source_rows[kept]
+    )
 
 
 def checksum(problem: Split) -> str:
@@ -86,10 +100,13 @@ def checksum(problem: Split) -> str:
     return f"{crc:08x}"
 
 
-def as_data(x: NDArray, labels: NDArray, num_classes: int) -> Data:
+def as_data(x: NDArray, labels: NDArray, num_classes: int, unscaled: NDArray | None = None) -> Data:
     """Wraps checked arrays, and measures their scaling. They stay on the host."""
     offset, scale = _image_range(x) if x.ndim == 4 else _column_spread(x)
     scale = np.where(scale > np.finfo(np.float32).tiny, scale, 1)
+    if unscaled is not None:
+        # A text's TF-IDF weights have length 1. Standardizing would blow up the rarest words.
+        scale = np.where(unscaled, _WORD_SCALE, scale)
     scaling = Scaling(np.asarray(offset, np.float32), scale.astype(np.float32))  # type: ignore[arg-type]
     return Data(x, labels, scaling, num_classes)  # type: ignore[arg-type]
 

@@ -1,8 +1,26 @@
 """Learners: what one round does, a file each."""
 
+from ssljax.learners.cluster_label import ClusterLabel
+from ssljax.learners.co_training import CoTraining, Pair
+from ssljax.learners.em import EM
 from ssljax.learners.gradient import Gradient
 from ssljax.learners.learner import Learner, Plan, State
 from ssljax.learners.neighbors import Neighbors
+from ssljax.learners.propagation import LabelSpreading, Laplacian, Poisson
 from ssljax.learners.self_training import SelfTraining
 
-__all__ = ["Gradient", "Learner", "Neighbors", "Plan", "SelfTraining", "State"]
+__all__ = [
+    "EM",
+    "ClusterLabel",
+    "CoTraining",
+    "Gradient",
+    "LabelSpreading",
+    "Laplacian",
+    "Learner",
+    "Neighbors",
+    "Pair",
+    "Plan",
+    "Poisson",
+    "SelfTraining",
+    "State",
+]

@@ -1,8 +1,9 @@
 """What a learner is, and the state that it carries."""
 
 import dataclasses
-from typing import Protocol
+from typing import Protocol, Self
 
+import jax.numpy as jnp
 from jax import Array
 
 from ssljax.models import Model
@@ -19,6 +20,7 @@ class State:
         selection: The targets and weights from which batches are drawn.
         variables: All that the model needs to predict.
         optimizer, method, selector: What each of them remembers.
+        companion: The parameters of the method's own network.
     """
 
     key: Array
@@ -28,6 +30,12 @@ class State:
     optimizer: PyTree = None
     method: PyTree = None
     selector: PyTree = None
+    companion: PyTree = None
+
+    @classmethod
+    def start(cls, key: Array, data: Data, variables: PyTree, **memories: PyTree) -> Self:
+        """At step 0, with the given labels selected."""
+        return cls(key, jnp.zeros((), jnp.int32), data.given, variables, **memories)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,12 +47,16 @@ class Plan:
         round_steps: The steps in each.
         labeled_batch: Rows a batch drawn in proportion to the selection's weight.
         unlabeled_batch: Rows a batch taken from shuffled passes over all rows, labeled or not.
+        selects: Whether rounds label rows. The run then ends with a round that changes none.
+        shares_features: Whether the baseline gets all the rows, to find the same features.
     """
 
     rounds: int
     round_steps: int
     labeled_batch: int
     unlabeled_batch: int
+    selects: bool = False
+    shares_features: bool = False
 
 
 class Learner(Protocol):
@@ -62,8 +74,19 @@ class Learner(Protocol):
     def step(self, state: State, batch: Batch) -> tuple[State, Metrics]:
         """Learns from one batch, and adds 1 to `state.step`."""
 
-    def end_round(self, state: State, data: Data) -> State:
+    def end_round(self, state: State, data: Data) -> tuple[State, Metrics]:
         """Makes the variables ready to predict, and may choose new rows for the next round."""
 
     def baseline(self, labeled_share: float) -> "Learner":
         """This learner for the labeled rows alone. `labeled_share` is M/N in the full data."""
+
+
+class Batchless:
+    """For learners that see all the rows at once, in `end_round`. A round is one empty step."""
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(rounds=1, round_steps=1, labeled_batch=1, unlabeled_batch=0)
+
+    def step(self, state: State, batch: Batch) -> tuple[State, Metrics]:
+        return dataclasses.replace(state, step=state.step + 1), {}

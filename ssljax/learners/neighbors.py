@@ -2,33 +2,24 @@
 
 from dataclasses import replace
 
-import jax.numpy as jnp
 from jax import Array
 
-from ssljax.learners.learner import Learner, Plan, State
+from ssljax.learners.learner import Batchless, Learner, State
 from ssljax.models import NearestNeighbors
-from ssljax.types import Batch, Data, Metrics, Selection, pytree
+from ssljax.types import Data, Metrics, pytree
 
 
 @pytree
-class Neighbors:
-    """A round is one empty step, after which the selected rows vote."""
+class Neighbors(Batchless):
+    """After each round, the selected rows vote."""
 
     model: NearestNeighbors
 
-    @property
-    def plan(self) -> Plan:
-        return Plan(rounds=1, round_steps=1, labeled_batch=1, unlabeled_batch=0)
-
     def init(self, key: Array, data: Data) -> State:
-        selection = Selection.of(data.labels, data.num_classes)
-        return State(key, jnp.zeros((), jnp.int32), selection, self.model.init(key, data))
+        return State.start(key, data, self.model.init(key, data))
 
-    def step(self, state: State, batch: Batch) -> tuple[State, Metrics]:
-        return replace(state, step=state.step + 1), {}
-
-    def end_round(self, state: State, data: Data) -> State:
-        return replace(state, variables=self.model.remember(state.variables, state.selection))
+    def end_round(self, state: State, data: Data) -> tuple[State, Metrics]:
+        return replace(state, variables=self.model.remember(state.variables, state.selection)), {}
 
     def baseline(self, labeled_share: float) -> Learner:
         return self

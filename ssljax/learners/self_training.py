@@ -1,33 +1,60 @@
 """Self-training (the paper's sections 3.1 and 4.1): train, label some more rows, train on."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.typing import ArrayLike
 
 from ssljax import models, pca
 from ssljax.learners.learner import Learner, Plan, State
 from ssljax.select import Evidence, Selector
-from ssljax.types import Batch, Data, Metrics, Selection, pytree, static, traced
+from ssljax.types import Batch, Data, Metrics, PyTree, Selection, pytree, static, traced
+
+
+def relabel(
+    old: Selection,
+    given: Array,
+    logits: Array,
+    take_back: ArrayLike,
+    propose: Callable[[Array], tuple[Selection, PyTree]],
+) -> tuple[Selection, PyTree]:
+    """The next round's selection, and the selector's state.
+
+    Args:
+        old: This round's selection.
+        given: The rows whose label is the user's, `bool[N]`.
+        logits: The classifier's, `[N, C]`.
+        take_back: A pseudo-label is dropped if its probability has fallen below this.
+        propose: Given the labels that stand, selects more rows.
+    """
+    support = jnp.sum(old.target * jax.nn.softmax(logits), axis=1)
+    stands = old.mask & (given | ~(support < take_back))
+    new, state = propose(jnp.where(stands, old.labels, -1))
+    target = jnp.where(stands[:, None], old.target, new.target)
+    return Selection(target, jnp.where(stands, old.weight, new.weight)), state
 
 
 @pytree
 class SelfTraining:
     """Between rounds of `learner`, adds the rows that `selector` trusts.
 
-    A round continues from the last one's weights. A row keeps its pseudo-label once it has one,
-    and counts as labeled for the selector from then on.
+    A round continues from the last one's weights. A row with a pseudo-label counts as labeled
+    for the selector.
 
     Attributes:
         rounds: The most rounds of training. The first is on the given labels alone.
         feature_dims: The principal components that the selector gets as features, or 0 for none.
+        take_back: As in `relabel`. At 0, a row keeps its pseudo-label once it has one.
     """
 
     learner: Learner
     selector: Selector
     rounds: int = traced(20, low=1)
     feature_dims: int = static(0)
+    take_back: float = traced(0.0, high=1)
 
     @property
     def model(self) -> models.Model:
@@ -35,7 +62,7 @@ class SelfTraining:
 
     @property
     def plan(self) -> Plan:
-        return replace(self.learner.plan, rounds=self.rounds)
+        return replace(self.learner.plan, rounds=self.rounds, selects=True)
 
     def init(self, key: Array, data: Data) -> State:
         features = pca.embed(data, self.feature_dims)[0] if self.feature_dims else None
@@ -47,22 +74,37 @@ class SelfTraining:
     def step(self, state: State, batch: Batch) -> tuple[State, Metrics]:
         return self.learner.step(state, batch)
 
-    def end_round(self, state: State, data: Data) -> State:
-        state = self.learner.end_round(state, data)
+    def end_round(self, state: State, data: Data) -> tuple[State, Metrics]:
+        state, _ = self.learner.end_round(state, data)
         last = state.step >= self.rounds * self.plan.round_steps
-        return lax.cond(last, lambda: state, lambda: self._label_more(state, data))
+        return lax.cond(last, lambda: state, lambda: self._label_more(state, data)), {}
 
     def baseline(self, labeled_share: float) -> Learner:
         return self.learner.baseline(labeled_share)
 
+    def opinions(self, variables: PyTree, data: Data) -> list[Array]:
+        """The logits of each teacher for all the rows. Here the model is its own."""
+        return [models.predict_all(self.model, variables, data.scaling, data.x)]
+
     def _label_more(self, state: State, data: Data) -> State:
-        selector_state, features = state.selector
-        logits = models.predict_all(self.model, state.variables, data.scaling, data.x)
-        old = state.selection
-        evidence = Evidence(old.labels, logits, features)
-        new, selector_state = self.selector.update(selector_state, evidence)
-        selection = Selection(
-            target=jnp.where(old.mask[:, None], old.target, new.target),
-            weight=jnp.where(old.mask, old.weight, new.weight),
+        (memory, features), opinions = state.selector, self.opinions(state.variables, data)
+        joint = jnp.stack(opinions).sum(axis=0)
+
+        def propose(labels: Array) -> tuple[Selection, PyTree]:
+            choices, own = [], memory
+            for logits in opinions:
+                choice, own = self.selector.update(own, Evidence(labels, logits, features))
+                choices.append(choice)
+            return _pool(choices, joint.argmax(axis=1)) if choices[1:] else choices[0], own
+
+        selection, memory = relabel(
+            state.selection, data.given.mask, joint, self.take_back, propose
         )
-        return replace(state, selection=selection, selector=(selector_state, features))
+        return replace(state, selection=selection, selector=(memory, features))
+
+
+def _pool(choices: list[Selection], joint_class: Array) -> Selection:
+    """The rows that any teacher chose, unless all of them together prefer another class."""
+    weights = [jnp.where(choice.labels == joint_class, choice.weight, 0) for choice in choices]
+    target = jax.nn.one_hot(joint_class, choices[0].target.shape[1])
+    return Selection(target, jnp.stack(weights).max(axis=0))

@@ -1,8 +1,30 @@
 """Methods: the loss of one batch, a file each."""
 
+from ssljax.methods.autoencoder import Autoencoder
+from ssljax.methods.gan import GAN
+from ssljax.methods.match import Match
+from ssljax.methods.mean_teacher import MeanTeacher
 from ssljax.methods.method import Forward, Method
 from ssljax.methods.pi import Pi
+from ssljax.methods.pi_regression import PiRegression
+from ssljax.methods.pseudo_label import PseudoLabel
+from ssljax.methods.s3vm import S3VM
 from ssljax.methods.supervised import Supervised
 from ssljax.methods.temporal_ensembling import TemporalEnsembling
+from ssljax.methods.vat import VAT
 
-__all__ = ["Forward", "Method", "Pi", "Supervised", "TemporalEnsembling"]
+__all__ = [
+    "GAN",
+    "S3VM",
+    "VAT",
+    "Autoencoder",
+    "Forward",
+    "Match",
+    "MeanTeacher",
+    "Method",
+    "Pi",
+    "PiRegression",
+    "PseudoLabel",
+    "Supervised",
+    "TemporalEnsembling",
+]

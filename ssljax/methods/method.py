@@ -1,23 +1,71 @@
-"""What a method is."""
+"""What a method is, and how it sees the network."""
 
-from collections.abc import Callable
-from typing import Protocol
+import dataclasses
+from typing import Self
 
+import jax
 from jax import Array
 
-from ssljax.types import Batch, Metrics, PyTree
+from ssljax import noise
+from ssljax.augment import Augment
+from ssljax.models import Network
+from ssljax.types import Batch, Data, Metrics, PyTree
 
-# The network in training mode: one dropout key for each example `[B]` and the inputs, to logits.
-Forward = Callable[[Array, Array], Array]
+# The loss, then the method's next state and figures to log.
+Loss = tuple[Array, tuple[PyTree, Metrics]]
 
 
-class Method(Protocol):
+@dataclasses.dataclass(frozen=True)
+class Forward:
+    """The network in training mode. It takes a dropout key for each example, and the inputs.
+
+    Attributes:
+        companion: The parameters of the method's own network, if it has one.
+    """
+
+    model: Network
+    variables: PyTree
+    companion: PyTree = None
+
+    def __call__(self, keys: Array, x: Array) -> Array:
+        return self.with_hidden(keys, x)[0]
+
+    def with_hidden(self, keys: Array, x: Array) -> tuple[Array, Array]:
+        """The logits and the last hidden layer."""
+        return self.model.forward(self.variables, keys, x)
+
+    @property
+    def params(self) -> PyTree:
+        return self.variables["params"]
+
+    def using(self, params: PyTree) -> Self:
+        """The same network with other parameters."""
+        return dataclasses.replace(self, variables={**self.variables, "params": params})
+
+
+class Method:
     """The loss of one batch. It knows nothing of optimizers, data order or devices."""
 
-    def init(self, num_rows: int, num_classes: int) -> PyTree:
+    def init(self, key: Array, forward: Forward, data: Data) -> PyTree:
         """Returns what the method remembers between steps."""
+        return ()
+
+    def init_companion(self, key: Array, forward: Forward, data: Data) -> PyTree:
+        """Returns the parameters of a network that trains along, such as a decoder."""
+        return None
 
     def loss(
         self, forward: Forward, state: PyTree, key: Array, batch: Batch, progress: Array
-    ) -> tuple[Array, tuple[PyTree, Metrics]]:
-        """Returns the loss, the next state and figures to log. `progress` runs from 0 to 1."""
+    ) -> Loss:
+        """`progress` runs from 0 to 1."""
+        raise NotImplementedError
+
+    def final_params(self, params: PyTree, state: PyTree) -> PyTree:
+        """The parameters that predict in the end."""
+        return params
+
+
+def augmented(augment: Augment, key: Array, x: Array) -> tuple[Array, Array]:
+    """A key for each example, and the view of it that its key decides: what `Forward` takes."""
+    keys = noise.split(key, len(x))
+    return keys, jax.vmap(augment)(keys, x)

@@ -4,14 +4,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from ssljax import losses, noise, schedules
+from ssljax import losses, schedules
 from ssljax.augment import Augment
-from ssljax.methods.method import Forward
-from ssljax.types import Batch, Metrics, PyTree, pytree, traced
+from ssljax.methods.method import Forward, Loss, Method, augmented
+from ssljax.types import Batch, PyTree, pytree, traced
 
 
 @pytree
-class Pi:
+class Pi(Method):
     """`cross_entropy(z, y) + w(t) · ‖z - z̃‖²`, where z and z̃ are two passes over each row.
 
     Every example has a key for each pass, which decides its augmentation and its dropout.
@@ -23,16 +23,12 @@ class Pi:
     w_max: float = traced(30.0)
     ramp_up: float = traced(schedules.PAPER_RAMP_UP, high=1)
 
-    def init(self, num_rows: int, num_classes: int) -> PyTree:
-        return ()
-
     def loss(
         self, forward: Forward, state: PyTree, key: Array, batch: Batch, progress: Array
-    ) -> tuple[Array, tuple[PyTree, Metrics]]:
+    ) -> Loss:
         # A row's two views are neighbors in one batch: they share a device and batch statistics.
         x, target, weight = (jnp.repeat(a, 2, 0) for a in (batch.x, batch.target, batch.weight))
-        keys = noise.split(key, len(x))
-        logits = forward(keys, jax.vmap(self.augment)(keys, x))
+        logits = forward(*augmented(self.augment, key, x))
 
         supervised = losses.cross_entropy(logits, target, weight)
         probs = jax.nn.softmax(logits).reshape(len(batch.x), 2, -1)

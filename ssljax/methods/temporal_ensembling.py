@@ -5,10 +5,10 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from ssljax import losses, noise, schedules
+from ssljax import losses, schedules
 from ssljax.augment import Augment
-from ssljax.methods.method import Forward
-from ssljax.types import Batch, Metrics, pytree, traced
+from ssljax.methods.method import Forward, Loss, Method, augmented
+from ssljax.types import Batch, Data, pytree, traced
 
 
 def ensemble_targets(ensemble: Array) -> tuple[Array, Array]:
@@ -30,7 +30,7 @@ def update_ensemble(ensemble: Array, index: Array, probs: Array, alpha: ArrayLik
 
 
 @pytree
-class TemporalEnsembling:
+class TemporalEnsembling(Method):
     """`cross_entropy(z, y) + w(t) · ‖z - z̃‖²`, where z̃ averages the row's earlier predictions.
 
     The state is the buffer Z, `[N, C]`, an exponential moving average with decay `alpha`.
@@ -41,14 +41,13 @@ class TemporalEnsembling:
     ramp_up: float = traced(schedules.PAPER_RAMP_UP, high=1)
     alpha: float = traced(0.6, high=0.9999)
 
-    def init(self, num_rows: int, num_classes: int) -> Array:
-        return jnp.zeros((num_rows, num_classes))
+    def init(self, key: Array, forward: Forward, data: Data) -> Array:
+        return jnp.zeros((len(data.x), data.num_classes))
 
     def loss(
         self, forward: Forward, state: Array, key: Array, batch: Batch, progress: Array
-    ) -> tuple[Array, tuple[Array, Metrics]]:
-        keys = noise.split(key, len(batch.x))
-        logits = forward(keys, jax.vmap(self.augment)(keys, batch.x))
+    ) -> Loss:
+        logits = forward(*augmented(self.augment, key, batch.x))
         probs = jax.nn.softmax(logits)
 
         supervised = losses.cross_entropy(logits, batch.target, batch.weight)

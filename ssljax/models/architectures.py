@@ -1,28 +1,41 @@
 """The networks, in Flax Linen. Each computes in the type of its input."""
 
+import math
+
 import flax.linen as nn
+import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from ssljax import noise
+from ssljax.embedding import edge_histograms
 from ssljax.models import layers
 
 
 class Architecture(nn.Module):
     """Hidden layers, which subclasses define, and a linear layer to the classes.
 
-    `keys` holds one dropout key for each example, or is None to predict.
+    `keys` holds one dropout key for each example, or is None to predict. It returns the logits
+    and the last hidden layer.
     """
 
     num_classes: int
     cpu: bool
 
     @nn.compact
-    def __call__(self, keys: Array | None, x: Array, dropout: ArrayLike) -> Array:
+    def __call__(self, keys: Array | None, x: Array, dropout: ArrayLike) -> tuple[Array, Array]:
         x = self.hidden(keys, x, dropout)
-        return layers.dense(x, self.num_classes, name="logits")
+        return layers.dense(x, self.num_classes, name="logits"), x
 
     def hidden(self, keys: Array | None, x: Array, dropout: ArrayLike) -> Array:
         raise NotImplementedError
+
+    def _activate(self, x: Array) -> Array:
+        """Batch normalization and a ReLU."""
+        stored = not self.is_mutable_collection("batch_stats")
+        # Momentum 0: the statistics are those of one calibration batch, not a running average.
+        norm = nn.BatchNorm(use_running_average=stored, momentum=0.0, dtype=x.dtype)
+        return nn.relu(norm(x.reshape(-1, x.shape[-1]))).reshape(x.shape)
 
 
 class Logistic(Architecture):
@@ -30,6 +43,25 @@ class Logistic(Architecture):
 
     def hidden(self, keys: Array | None, x: Array, dropout: ArrayLike) -> Array:
         return layers.dropout(keys, _flatten(x), dropout, stream=0)
+
+
+class Fourier(Architecture):
+    """Fixed random features, whose products approach a Gaussian kernel (Rahimi and Recht 2007).
+
+    The kernel's width is half the typical distance between the rows that it is initialized with.
+    Images enter as `edge_histograms`.
+    """
+
+    def hidden(self, keys: Array | None, x: Array, dropout: ArrayLike) -> Array:
+        def draw() -> Array:
+            distance = jnp.sqrt(2 * x.var(axis=0).sum())
+            normal = noise.normal(self.make_rng("params"), (x.shape[1], 1024))
+            return 2 * normal / jnp.where(distance > 0, distance, 1)
+
+        x = edge_histograms(x).astype(x.dtype) if x.ndim == 4 else x
+        phases = x @ self.variable("constants", "frequencies", draw).value.astype(x.dtype)
+        waves = jnp.concatenate([jnp.cos(phases), jnp.sin(phases)], axis=1)
+        return layers.dropout(keys, waves / 4, dropout, stream=0)
 
 
 class MLP(Architecture):
@@ -62,11 +94,32 @@ class CNN(Architecture):
         x = self._activate(layers.dense(_flatten(x), 128, use_bias=False))
         return layers.dropout(keys, x, dropout, stream=0)
 
-    def _activate(self, x: Array) -> Array:
-        stored = not self.is_mutable_collection("batch_stats")
-        # Momentum 0: the statistics are those of one calibration batch, not a running average.
-        norm = nn.BatchNorm(use_running_average=stored, momentum=0.0, dtype=x.dtype)
-        return nn.relu(norm(x.reshape(-1, x.shape[-1]))).reshape(x.shape)
+
+class WideResNet(Architecture):
+    """WRN-28-2 (Zagoruyko and Komodakis 2016), the network of the CIFAR-10 benchmarks."""
+
+    def hidden(self, keys: Array | None, x: Array, dropout: ArrayLike) -> Array:
+        x = layers.Conv(16, 3, 1, self.cpu)(x)
+        for features, stride in ((32, 1), (64, 2), (128, 2)):
+            for block in range(4):
+                step, active = 1 if block else stride, self._activate(x)
+                shortcut = x if block else layers.Conv(features, 1, step, self.cpu)(active)
+                inner = self._activate(layers.Conv(features, 3, step, self.cpu)(active))
+                x = shortcut + layers.Conv(features, 3, 1, self.cpu)(inner)
+        return layers.dropout(keys, self._activate(x).mean(axis=(1, 2)), dropout, stream=0)
+
+
+class Decoder(nn.Module):
+    """From a code to a row of `shape`: an autoencoder's second half, or a GAN's generator."""
+
+    shape: tuple[int, ...]
+
+    @nn.compact
+    def __call__(self, code: Array) -> Array:
+        for features in (256, 512):
+            code = nn.relu(nn.standardize(layers.dense(code, features, use_bias=False), axis=0))
+        x = layers.dense(code, math.prod(self.shape)).reshape(-1, *self.shape)
+        return nn.sigmoid(x) if len(self.shape) == 3 else x
 
 
 def _flatten(x: Array) -> Array:

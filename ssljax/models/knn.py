@@ -1,9 +1,10 @@
 """k nearest neighbors."""
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
-from ssljax import pca
+from ssljax import graph
+from ssljax.embedding import Embedding
 from ssljax.types import Data, PyTree, Selection, pytree, static
 
 _LEAST_VOTE = 1e-6  # Keeps the logits finite.
@@ -16,42 +17,46 @@ class NearestNeighbors:
 
     Attributes:
         neighbors: How many vote.
-        neighbor_dims: The principal components in which distance is measured, or 0 for the
-            inputs themselves.
+        by_distance: Weigh each vote by 1/d², so that a remembered row gets its own target back.
     """
 
+    embedding: Embedding = Embedding()
     neighbors: int = static(5, low=1)
-    neighbor_dims: int = static(40)
+    by_distance: bool = static(False)
 
     @property
     def name(self) -> str:
         return "knn"
 
     def init(self, key: Array, data: Data) -> PyTree:
-        if self.neighbor_dims:
-            rows, mean, axes = pca.embed(data, self.neighbor_dims)
-            variables = {"rows": rows, "mean": mean, "axes": axes}
-        else:
-            rows = data.scaling(data.x).reshape(len(data.x), -1)
-            variables = {"rows": rows - rows.mean(axis=0), "mean": rows.mean(axis=0)}
-        return self.remember(variables, Selection.of(data.labels, data.num_classes))
+        rows, embedding = self.embedding.fit(data)
+        return self.remember({"embedding": embedding, "rows": rows}, data.given)
 
     def remember(self, variables: PyTree, selection: Selection) -> PyTree:
         """Lets the selected rows vote."""
-        return {**variables, "votes": selection.target * selection.weight[:, None]}
+        return {**variables, "target": selection.target, "weight": selection.weight}
 
     def predict(self, variables: PyTree, x: Array) -> Array:
-        rows, mean, votes = variables["rows"], variables["mean"], variables["votes"]
-        x = x.reshape(len(x), -1)
-        x = pca.project(x, mean, variables["axes"]) if self.neighbor_dims else x - mean
-        length = jnp.where(votes.any(axis=1), jnp.sum(rows**2, axis=1), jnp.inf)
-        closeness = 2 * jnp.matmul(x, rows.T, precision=lax.Precision.HIGHEST) - length
-        nearest = lax.top_k(closeness, min(self.neighbors, len(rows)))[1]
-        say = 1 + _TIE_BREAK * 0.5 ** jnp.arange(nearest.shape[1])
-        return jnp.log(
-            jnp.sum(jnp.take(votes, nearest, axis=0) * say[:, None], axis=1) + _LEAST_VOTE
-        )
+        return jnp.log(self.average(variables, x) + _LEAST_VOTE)
+
+    def average(self, variables: PyTree, x: Array) -> Array:
+        """The weighted mean of the neighbors' targets, `[B, C]`."""
+        x, weight = self.embedding(variables["embedding"], x), jnp.asarray(variables["weight"])
+        index, distance = graph.nearest(x, variables["rows"], self.neighbors, weight > 0)
+        say = 1 + _TIE_BREAK * 0.5 ** jnp.arange(index.shape[1])
+        if self.by_distance:
+            say = jnp.where(distance > distance[:, :1], distance[:, :1] / distance, 1)
+        say = jnp.where(jnp.isfinite(distance), say * weight[index], 0)
+        targets = jnp.take(variables["target"], index, axis=0)
+        return jnp.sum(say[..., None] * targets, axis=1) / say.sum(axis=1, keepdims=True)
 
     def row_cost(self, variables: PyTree, row_size: int) -> int:
-        # Blocks of a few rows would read all the remembered rows for little work.
-        return max(len(variables["rows"]) // 8, row_size)
+        return max(graph.search_cost(len(variables["rows"])), row_size)
+
+
+@pytree
+class NeighborMean(NearestNeighbors):
+    """For regression: it predicts the mean of the neighbors' values."""
+
+    def predict(self, variables: PyTree, x: Array) -> Array:
+        return self.average(variables, x)

@@ -4,10 +4,13 @@ import dataclasses
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from ssljax.models.architectures import Architecture
 from ssljax.types import Data, PyTree, pytree, static, traced
+
+_SAMPLE_ROWS = 256
 
 
 @pytree
@@ -25,14 +28,15 @@ class Network:
     path: str = static("auto", among=("auto", "cpu", "accelerator"))
 
     def init(self, key: Array, data: Data) -> PyTree:
+        sample = np.unique(np.linspace(0, len(data.x) - 1, _SAMPLE_ROWS).astype(np.int32))
         module = self.architecture(data.num_classes, cpu=False)
-        return module.init(key, None, jnp.zeros((1, *data.x.shape[1:])), self.dropout)
+        return module.init(key, None, data.inputs(jnp.asarray(sample)), self.dropout)
 
-    def forward(self, params: PyTree, keys: Array, x: Array) -> Array:
-        """Float32 logits in training mode, given one dropout key for each example."""
+    def forward(self, variables: PyTree, keys: Array, x: Array) -> tuple[Array, Array]:
+        """The logits and the last hidden layer in training mode, given a key for each example."""
         x = x.astype(jnp.float32 if self._cpu else jnp.bfloat16)
-        logits, _ = self._apply({"params": params}, keys, x, mutable="batch_stats")
-        return logits.astype(jnp.float32)
+        (logits, hidden), _ = self._apply(variables, keys, x, mutable="batch_stats")
+        return logits.astype(jnp.float32), hidden.astype(jnp.float32)
 
     def calibrate(self, variables: PyTree, x: Array) -> PyTree:
         """Sets the batch statistics, if there are any, to those of `x`."""
@@ -41,7 +45,7 @@ class Network:
         return variables | self._apply(variables, None, x, mutable="batch_stats")[1]
 
     def predict(self, variables: PyTree, x: Array) -> Array:
-        return self._apply(variables, None, x, mutable=False)
+        return self._apply(variables, None, x, mutable=False)[0]
 
     def row_cost(self, variables: PyTree, row_size: int) -> int:
         return 4 * max(row_size, 256)

@@ -30,8 +30,9 @@ class Training:
         """The same training without the unlabeled rows, for as many `steps` as this one took."""
         labeled = split.labeled_only(self.problem)
         learner = self.learner.baseline(len(labeled.truth) / len(self.problem.truth))
-        plan = replace(learner.plan, round_steps=steps)
-        return replace(self, problem=labeled, learner=learner, plan=plan)
+        plan = replace(learner.plan, round_steps=max(steps // learner.plan.rounds, 1))
+        problem = self.problem if self.plan.shares_features else labeled
+        return replace(self, problem=problem, learner=learner, plan=plan)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,30 +40,49 @@ class Fit:
     """A finished training.
 
     Attributes:
-        num_selected: The rows that have a label at the end, given or not.
+        records: The lines of `metrics.jsonl`. Only the first process has them.
         predicted: The class of each test row, if there are any.
         right: Whether that is its true class.
-        records: The lines of `metrics.jsonl`. Only the first process has them.
+        pseudo_labels: How many rows its rounds have labeled, if it has such rounds.
+        samples: The rows that the method generated last, if it generates any.
     """
 
     predictor: Predictor
     progress: loop.Progress
-    resumed_from_step: int
-    num_selected: int
+    records: list[loop.Record]
     predicted: NDArray | None
     right: NDArray | None
-    records: list[loop.Record]
+    resumed_from_step: int = 0
+    pseudo_labels: int | None = None
+    samples: NDArray | None = None
+
+    @classmethod
+    def of(
+        cls,
+        predictor: Predictor,
+        problem: Split,
+        progress: loop.Progress,
+        records: list[loop.Record],
+    ) -> Self:
+        predicted = predictor.test_classes(problem)
+        right = None if predicted is None else predicted == problem.y_test
+        return cls(predictor, progress, records, predicted, right)
 
     @property
     def accuracy(self) -> float | None:
         return None if self.right is None else float(self.right.mean())
 
+    @property
+    def selected_nothing(self) -> bool:
+        """Whether it has a threshold that no unlabeled row ever passed."""
+        shares = [record["selected"] for record in self.records if "selected" in record]
+        return self.pseudo_labels == 0 or (bool(shares) and not any(shares))
 
-def fit(training: Training, folder: Path, title: str | None = None) -> Fit:
-    """Trains or resumes in `folder`, silently if there is no `title`. Call it in `devices.use`."""
+
+def fit(training: Training, folder: Path | None = None, title: str | None = None) -> Fit:
+    """Trains, or resumes in `folder`, silently if there is no `title`. Call it in `devices.use`."""
     problem, learner, plan = training.problem, training.learner, training.plan
-    log = workdir.MetricsLog(folder / "metrics.jsonl")
-    first_step, predicted = 0, None
+    log, first_step = workdir.MetricsLog(folder and folder / "metrics.jsonl"), 0
 
     def on_start(step: int) -> None:
         nonlocal first_step
@@ -72,28 +92,31 @@ def fit(training: Training, folder: Path, title: str | None = None) -> Fit:
             display.say(f"{title}: resuming from step {step:,}")
 
     def diagnose(variables: PyTree, added: NDArray) -> loop.Record:
-        nonlocal predicted
-        predicted = Predictor.of(learner, variables, problem).test_classes(problem)
+        predictor = Predictor.of(learner.model, variables, problem)
+        by_round = plan.rounds > 1 and problem.x_test is not None
         checked = (added != UNLABELED) & (problem.truth != UNLABELED)
         return {
             "checked": int(checked.sum()),
             "correct": int(np.sum(added[checked] == problem.truth[checked])),
-            "test_accuracy": None if predicted is None else np.mean(predicted == problem.y_test),
+            "test_accuracy": predictor.accuracy(problem) if by_round else None,
         }
 
-    with display.progress_bar(title, plan.rounds * plan.round_steps, plan.rounds > 1) as show:
+    with display.progress_bar(title, plan.rounds * plan.round_steps, plan.selects) as show:
 
         def on_record(record: loop.Record) -> None:
             log.append(record)
             show(record)
 
         hooks = loop.Hooks(on_start, on_record, diagnose)
-        checkpoints = Checkpoints(folder / "checkpoints")
+        checkpoints = Checkpoints(folder / "checkpoints") if folder else None
         state, progress = loop.train(learner, problem.data, training.seed, plan, checkpoints, hooks)
 
-    predictor = Predictor.of(learner, devices.to_host(state.variables), problem)
-    if first_step == progress.step:  # The checkpoint was the final one, so no round has ended.
-        predicted = predictor.test_classes(problem)
-    right = None if predicted is None else predicted == problem.y_test
-    num_selected = int(np.sum(np.asarray(programs.selected_labels(state)) != UNLABELED))
-    return Fit(predictor, progress, first_step, num_selected, predicted, right, log.read())
+    predictor = Predictor.of(learner.model, devices.to_host(state.variables), problem)
+    added = np.asarray(programs.selected_labels(state)) != problem.data.labels
+    generates = isinstance(state.method, dict) and "samples" in state.method
+    return replace(
+        Fit.of(predictor, problem, progress, log.records),
+        resumed_from_step=first_step,
+        pseudo_labels=int(added.sum()) if plan.selects else None,
+        samples=devices.to_host(state.method["samples"]) if generates else None,
+    )

@@ -105,18 +105,19 @@ def _end_round(
     learner: Learner, state: State, data: Data, plan: Plan, step: int, hooks: Hooks
 ) -> tuple[State, str | None]:
     before = np.array(programs.selected_labels(state))
-    state = programs.end_round(learner, state, data)
+    state, metrics = programs.end_round(learner, state, data)
     variables = devices.to_host(state.variables)
     require_finite(variables, step)
     after = np.array(programs.selected_labels(state))
-    added = np.where(before == UNLABELED, after, UNLABELED)
+    added = np.where(before != after, after, UNLABELED)
     num_added, remaining = int(np.sum(added != UNLABELED)), int(np.sum(after == UNLABELED))
     number = step // plan.round_steps
     record = {"step": step, "round": number, "added": num_added, "remaining": remaining}
+    record |= {name: value.item() for name, value in metrics.items()}
     hooks.on_record(record | hooks.diagnose(variables, added))
     if number == plan.rounds:
-        return state, "rounds_used_up" if plan.rounds > 1 else "steps_used_up"
-    if num_added == 0:
+        return state, "rounds_used_up" if plan.selects else "steps_used_up"
+    if plan.selects and (before == after).all():
         return state, "nothing_new" if remaining else "nothing_left"
     return state, None
 

@@ -1,20 +1,23 @@
 """A trained model with all that it needs to predict, and its folder of JSON and arrays."""
 
 import dataclasses
+import math
 import shutil
 import zipfile
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
+import flax.linen as nn
 import numpy as np
 from flax import traverse_util
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import softmax
 
-from ssljax import hyperparameters, models
+from ssljax import models
 from ssljax.data.dataset import check_alike, checked_features
 from ssljax.data.labels import Label
 from ssljax.data.split import Split
-from ssljax.learners import Learner
+from ssljax.models import description
 from ssljax.run import devices, documents, programs
 from ssljax.types import InputError, PyTree, Scaling
 
@@ -25,6 +28,8 @@ class Predictor:
 
     Attributes:
         classes: The label of each column of `probabilities`.
+        trust_threshold: The logit margin above which a prediction is trusted.
+        reader: How a table or an image becomes a row, as in `Dataset`.
     """
 
     model: models.Model
@@ -32,12 +37,14 @@ class Predictor:
     scaling: Scaling
     row_shape: tuple[int, ...]
     classes: list[Label]
+    trust_threshold: float = math.inf
+    reader: dict[str, Any] | None = None
 
     @classmethod
-    def of(cls, learner: Learner, variables: PyTree, problem: Split) -> Self:
-        """The predictor that `learner` has trained on `problem`."""
+    def of(cls, model: models.Model, variables: PyTree, problem: Split) -> Self:
+        """The predictor of a model that was trained on `problem`."""
         data = problem.data
-        return cls(learner.model, variables, data.scaling, data.x.shape[1:], problem.classes)
+        return cls(model, variables, data.scaling, data.x.shape[1:], problem.classes)
 
     def test_classes(self, problem: Split) -> NDArray | None:
         """The class index that it gives each of the problem's test rows, if there are any."""
@@ -49,15 +56,25 @@ class Predictor:
 
     def probabilities(self, x: ArrayLike) -> NDArray:
         """`[N, C]`."""
+        return softmax(self.outputs(x), axis=1)
+
+    def outputs(self, x: ArrayLike) -> NDArray:
+        """The logits, or for regression the standardized values, `[N, C]`."""
         rows = checked_features(np.asarray(x), "x")
         check_alike(rows, "x", self.row_shape, self.scaling)
+        models.require_fit(self.model, rows)
         with devices.use():
             fitted = devices.place((self.model, self.variables, self.scaling))
-            return np.array(programs.probabilities(*fitted, devices.place(rows, len(rows))))
+            return np.array(programs.outputs(*fitted, devices.place(rows, len(rows))))
 
     def predict(self, x: ArrayLike) -> NDArray:
         """The most likely label of each row, `[N]`."""
         return np.array(self.classes)[self.probabilities(x).argmax(axis=1)]
+
+    def trusts(self, logits: NDArray) -> NDArray:
+        """Which of these `outputs` are sure enough, `bool[N]`."""
+        second, first = np.sort(logits, axis=1)[:, -2:].T
+        return first - second > self.trust_threshold
 
     def save(self, folder: Path) -> None:
         """Writes the folder whole or not at all. It must not exist yet."""
@@ -66,34 +83,39 @@ class Predictor:
         partial.mkdir(parents=True)
         arrays = {"variables": self.variables, "scaling": dataclasses.asdict(self.scaling)}
         np.savez(partial / "arrays.npz", **traverse_util.flatten_dict(arrays, sep="/"))
-        description = {
-            "model": self.model.name,
-            "settings": hyperparameters.values(self.model),
+        content = {
+            "model": description.describe(self.model),
             "row_shape": self.row_shape,
             "classes": self.classes,
+            "trust_threshold": None if self.trust_threshold == math.inf else self.trust_threshold,
+            "reader": self.reader,
         }
-        documents.write(partial / "model.json", description)
+        documents.write(partial / "model.json", content)
         partial.rename(folder)
 
     @classmethod
-    def load(cls, folder: str | Path) -> Self:
-        """Opens the `model` folder of a finished run."""
+    def load(cls, folder: str | Path, module: nn.Module | None = None) -> Self:
+        """Opens the `model` folder of a finished run. Pass your own `module` if it had one."""
         folder = Path(folder)
         if not (folder / "model.json").is_file():
             raise InputError(f"{folder} holds no model. Give the workdir of a finished run.")
-        description = documents.read(folder / "model.json")
+        content = documents.read(folder / "model.json")
         try:
             with (folder / "arrays.npz").open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
                 arrays = traverse_util.unflatten_dict(dict(archive), sep="/")
-            model = models.MODELS[description["model"]]
+            threshold = content["trust_threshold"]
             return cls(
-                hyperparameters.override(model, description["settings"]),
+                description.restore(content["model"], module),
                 arrays["variables"],
                 Scaling(**arrays["scaling"]),
-                tuple(description["row_shape"]),
-                description["classes"],
+                tuple(content["row_shape"]),
+                content["classes"],
+                math.inf if threshold is None else float(threshold),
+                content["reader"],
             )
-        except (OSError, KeyError, ValueError, zipfile.BadZipFile) as error:
+        except InputError:
+            raise
+        except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
             raise InputError(
                 f"The model in {folder} is damaged ({error!r}). Copy it again, or train again."
             ) from error

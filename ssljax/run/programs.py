@@ -55,7 +55,7 @@ def advance(
 
 
 @partial(compiled, donate_argnames="state")
-def end_round(learner: Learner, state: State, data: Data) -> State:
+def end_round(learner: Learner, state: State, data: Data) -> tuple[State, Metrics]:
     state, data = devices.unpack((state, data))
     return devices.pack(learner.end_round(state, data), len(data.x))
 
@@ -67,6 +67,5 @@ def selected_labels(state: State) -> Array:
 
 
 @compiled
-def probabilities(model: models.Model, variables: PyTree, scaling: Scaling, x: PyTree) -> Array:
-    logits = models.predict_all(model, *devices.unpack((variables, scaling, x)))
-    return devices.replicate(jax.nn.softmax(logits))
+def outputs(model: models.Model, variables: PyTree, scaling: Scaling, x: PyTree) -> Array:
+    return devices.replicate(models.predict_all(model, *devices.unpack((variables, scaling, x))))

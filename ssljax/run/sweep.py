@@ -84,18 +84,18 @@ def _fit(learner: Learner, seed: Array, data: Data) -> State:
     parts = (programs.init, programs.prepare, programs.advance, programs.end_round)
     init, prepare, advance, end_round = map(inspect.unwrap, parts)
 
-    def num_selected(state: State) -> Array:
-        return devices.unpack(state.selection).mask.sum()
+    def labels(state: State) -> Array:
+        return devices.unpack(state.selection).labels
 
     def unfinished(carry: tuple[State, Array]) -> Array:
-        state, grew = carry
-        return grew & (state.step < plan.rounds * plan.round_steps)
+        state, changing = carry
+        return changing & (state.step < plan.rounds * plan.round_steps)
 
     def run_round(carry: tuple[State, Array]) -> tuple[State, Array]:
         old = carry[0]
         new, _ = advance(learner, old, data, prepare(old), plan.round_steps)
-        new = end_round(learner, new, data)
-        return new, num_selected(new) > num_selected(old)
+        new, _ = end_round(learner, new, data)
+        return new, jnp.any(labels(new) != labels(old)) | (not plan.selects)
 
     start = (init(learner, seed, data), jnp.array(True))
     return lax.while_loop(unfinished, run_round, start)[0]

@@ -4,7 +4,6 @@ import contextlib
 import datetime
 import itertools
 import json
-import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -54,29 +53,32 @@ def claim(folder: Path, config: dict[str, Any]) -> Iterator[None]:
 
 
 class MetricsLog:
-    """`metrics.jsonl`. Only the leader touches it."""
+    """A run's records, and their file if it has one. Only the leader touches that."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path | None) -> None:
+        self._path = path if devices.is_leader() else None
+        self.records: list[dict[str, Any]] = []
 
     def rewind(self, step: int) -> None:
-        """Forgets what was logged after the checkpoint of `step`, and any line cut short."""
-        if devices.is_leader() and self._path.exists():
-            with self._path.open("r+b") as file:
-                size = 0
-                for line in file:
-                    logged = re.match(rb'{"step": (\d+)', line)
-                    if not line.endswith(b"\n") or (logged and int(logged[1]) > step):
-                        break
-                    size += len(line)
-                file.truncate(size)
+        """Reads the file up to the checkpoint of `step`. It forgets the rest, and damaged lines."""
+        records = []
+        for line in (
+            self._path.read_bytes().splitlines() if self._path and self._path.exists() else ()
+        ):
+            with contextlib.suppress(ValueError, KeyError, TypeError):
+                if (record := json.loads(line))["step"] <= step:
+                    records.append(record)
+        self.replace(records)
 
-    def read(self) -> list[dict[str, Any]]:
-        lines = self._path.read_text().splitlines() if devices.is_leader() else []
-        return [json.loads(line) for line in lines]
+    def replace(self, records: list[dict[str, Any]]) -> None:
+        self.records = records
+        if self._path:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            documents.write_text(self._path, "".join(json.dumps(r) + "\n" for r in records))
 
     def append(self, record: dict[str, Any]) -> None:
-        if devices.is_leader():
+        self.records.append(record)
+        if self._path:
             with self._path.open("a") as file:
                 file.write(json.dumps(record) + "\n")
 

@@ -7,26 +7,36 @@ Example:
     >>> selection, state = jax.jit(selector.update)(state, evidence)
 """
 
+from ssljax.select.adaptive import Aligned, Curriculum, SelfAdaptive, SoftWeight
 from ssljax.select.gmm import GMM
 from ssljax.select.masks import confidence_mask, dominated_clusters, percentile_mask, top_k_mask
-from ssljax.select.scores import Agree, Confidence, Percentile, TopK
+from ssljax.select.scores import Agree, Confidence, Percentile, TopK, Weighted
 from ssljax.select.selector import Evidence, Selector, chain, narrow, proposal
+from ssljax.select.trusted import Trusted, labels_needed, trust_threshold
 from ssljax.types import Selection
 
 __all__ = [
     "GMM",
     "Agree",
+    "Aligned",
     "Confidence",
+    "Curriculum",
     "Evidence",
     "Percentile",
     "Selection",
     "Selector",
+    "SelfAdaptive",
+    "SoftWeight",
     "TopK",
+    "Trusted",
+    "Weighted",
     "chain",
     "confidence_mask",
     "dominated_clusters",
+    "labels_needed",
     "narrow",
     "percentile_mask",
     "proposal",
     "top_k_mask",
+    "trust_threshold",
 ]

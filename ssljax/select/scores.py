@@ -30,8 +30,7 @@ class Confidence(_Stateless):
     threshold: float = traced(0.95, high=1)
 
     def keep(self, evidence: Evidence, selection: Selection) -> Array:
-        probs = jax.nn.softmax(evidence.logits.astype(jnp.float32))
-        return confidence_mask(jnp.where(_proposed(selection), probs, 0), self.threshold)
+        return confidence_mask(_proposed_probs(evidence, selection), self.threshold)
 
 
 @pytree
@@ -49,10 +48,10 @@ class Percentile(_Stateless):
     rank_labeled: bool = static(False)
 
     def keep(self, evidence: Evidence, selection: Selection) -> Array:
-        margin = _margin(evidence, selection)
+        scores = margin(evidence, selection)
         among = selection.mask if self.rank_labeled else _candidates(evidence, selection)
         groups = among & _proposed(selection).T if self.per_class else among[None]
-        return jax.vmap(lambda rows: percentile_mask(margin, self.percentile, rows))(groups).any(0)
+        return jax.vmap(lambda rows: percentile_mask(scores, self.percentile, rows))(groups).any(0)
 
 
 @pytree
@@ -62,7 +61,7 @@ class TopK(_Stateless):
     k: int = traced(100)
 
     def keep(self, evidence: Evidence, selection: Selection) -> Array:
-        return top_k_mask(_margin(evidence, selection), self.k, _candidates(evidence, selection))
+        return top_k_mask(margin(evidence, selection), self.k, _candidates(evidence, selection))
 
 
 @pytree
@@ -75,6 +74,26 @@ class Agree(_Stateless):
         return jnp.where(self.agree, selection.labels == proposal(evidence, None).labels, True)
 
 
+@pytree
+class Weighted(_Stateless):
+    """Weighs each row by the probability of its proposed class. `weighted=False` does nothing."""
+
+    weighted: bool = traced(True)
+
+    def update(
+        self, state: PyTree, evidence: Evidence, selection: Selection | None = None
+    ) -> tuple[Selection, PyTree]:
+        selection = proposal(evidence, selection)
+        confidence = _proposed_probs(evidence, selection).max(axis=-1)
+        weight = selection.weight * jnp.where(self.weighted, confidence, 1)
+        return narrow(evidence, Selection(selection.target, weight), selection.mask), state
+
+
+def _proposed_probs(evidence: Evidence, selection: Selection) -> Array:
+    """The probability of each row's proposed class, and 0 for the other classes."""
+    return jnp.where(_proposed(selection), evidence.probs, 0)
+
+
 def _proposed(selection: Selection) -> Array:
     return jax.nn.one_hot(selection.labels, selection.target.shape[-1], dtype=bool)
 
@@ -83,7 +102,7 @@ def _candidates(evidence: Evidence, selection: Selection) -> Array:
     return selection.mask & (evidence.labels < 0)
 
 
-def _margin(evidence: Evidence, selection: Selection) -> Array:
+def margin(evidence: Evidence, selection: Selection) -> Array:
     """The proposed class's logit less its best rival's. Unlike a softmax, it does not saturate."""
     logits, proposed = evidence.logits.astype(jnp.float32), _proposed(selection)
     own = jnp.where(proposed, logits, -jnp.inf).max(axis=-1)

@@ -17,11 +17,20 @@ class Evidence:
         labels: The given classes, and -1 where there is none, `int[N]`.
         logits: The classifier's scores before the softmax, `[N, C]`.
         features: Where the rows lie, `[N, D]`. Only `GMM` needs them.
+        index: Where each row of a batch stands in the data, `int[N]`. Only `Curriculum` needs it.
+        held_out: Classes that the classifier has not seen, or -1, `int[N]`. Only for `Trusted`.
     """
 
     labels: Array
     logits: Array
     features: Array | None = None
+    index: Array | None = None
+    held_out: Array | None = None
+
+    @property
+    def probs(self) -> Array:
+        """The softmax of the logits, in float32."""
+        return jax.nn.softmax(self.logits.astype(jnp.float32))
 
 
 class Selector(Protocol):

@@ -7,6 +7,7 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 from ssljax import models
+from ssljax.embedding import Embedding
 from ssljax.types import Data, Scaling
 
 KEY = jax.random.key(0)
@@ -31,7 +32,7 @@ def test_the_accelerator_path_gives_the_cpu_path_s_gradients_in_float32(name):
         model = replace(models.MODELS[name], path=path)
 
         def loss(params):
-            logits = model.forward(params, jax.random.split(KEY, len(X)), X)
+            logits, _ = model.forward({"params": params}, jax.random.split(KEY, len(X)), X)
             return -jnp.mean(jax.nn.log_softmax(logits)[jnp.arange(len(X)), DATA.labels])
 
         assert ("bf16" in str(jax.make_jaxpr(loss)(params))) == (path == "accelerator")
@@ -47,14 +48,14 @@ def test_the_accelerator_path_gives_the_cpu_path_s_gradients_in_float32(name):
 def test_after_calibration_prediction_matches_training_mode():
     model = replace(models.MODELS["cnn"], path="cpu")
     variables = jax.jit(model.calibrate)(jax.jit(model.init)(KEY, DATA), X)
-    training = jax.jit(model.forward)(variables["params"], jax.random.split(KEY, len(X)), X)
+    training, _ = jax.jit(model.forward)(variables, jax.random.split(KEY, len(X)), X)
     np.testing.assert_allclose(jax.jit(model.predict)(variables, X), training, atol=1e-2)
 
 
 def test_knn_agrees_with_scikit_learn_on_the_labeled_rows():
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(80, 4)).astype("f"), rng.integers(-1, 3, 80)
-    model = models.NearestNeighbors(neighbor_dims=0)
+    model = models.NearestNeighbors(Embedding(0))
     variables = model.init(KEY, Data(jnp.array(x), jnp.array(y), Scaling(0.0, 1.0), 3))
 
     def tie_break(distances):

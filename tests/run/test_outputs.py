@@ -3,29 +3,18 @@ import csv
 import numpy as np
 import pytest
 
-from ssljax.run import documents, predictions, verdict, workdir
+from ssljax.run import documents, predictions, workdir
+from ssljax.run.predictor import Predictor
 from ssljax.types import InputError
 
 
-@pytest.mark.parametrize(
-    ("gained", "lost", "word", "p_value"),
-    [
-        (6, 0, "helped", 2 / 64),
-        (0, 6, "hurt", 2 / 64),
-        (5, 0, "inconclusive", 2 / 32),
-        (0, 0, "inconclusive", 1),
-    ],
-)
-def test_the_verdict_is_mcnemar_s_exact_test(gained, lost, word, p_value):
-    run = np.array([True] * gained + [False] * lost + [True, False] * 50)
-    baseline = np.array([False] * gained + [True] * lost + [True, False] * 50)
-    result = verdict.compare(run, baseline)
-    assert (result["verdict"], result["p_value"]) == (word, pytest.approx(p_value))
+def predictor(classes, threshold=np.inf):
+    return Predictor(None, None, None, (), classes, threshold)
 
 
 def test_classes_come_back_as_typed_unless_a_spreadsheet_would_run_them(tmp_path):
     kept, formulas = ["+", "-", "-2", "a,b", "é", -3], ["=1+1", "@SUM(A1)", "-2+3", " +cmd|x"]
-    predictions.write(tmp_path / "p.csv", np.eye(10), kept + formulas)
+    predictions.write(tmp_path / "p.csv", predictor(kept + formulas), np.eye(10))
     with (tmp_path / "p.csv").open(encoding="utf-8") as file:
         written = [row["predicted_label"] for row in csv.DictReader(file)]
     assert written == [str(label) for label in kept] + [f"'{label}" for label in formulas]
@@ -33,12 +22,15 @@ def test_classes_come_back_as_typed_unless_a_spreadsheet_would_run_them(tmp_path
 
 def test_a_given_label_stands_against_the_model(tmp_path):
     probs = np.array([[0.01, 0.99], [0.01, 0.99], [0.6, 0.4]])
-    predictions.write(tmp_path / "p.csv", probs, ["a", "b"], given=np.array([0, -1, -1]))
+    ids = ("ID", [str(2**40), "007", "=A1"])
+    predictions.write(
+        tmp_path / "p.csv", predictor(["a", "b"], 1), np.log(probs), ids, np.array([0, -1, -1])
+    )
     assert (tmp_path / "p.csv").read_text().splitlines() == [
-        "row,predicted_label,confidence,trusted,source",
-        "0,a,1.0000,true,given",
-        "1,b,0.9900,true,predicted",
-        "2,a,0.6000,false,predicted",
+        "row,predicted_label,confidence,trusted,source,ID",
+        "0,a,1.0000,true,given,1099511627776",
+        "1,b,0.9900,true,predicted,007",
+        "2,a,0.6000,false,predicted,'=A1",
     ]
 
 

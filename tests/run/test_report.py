@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import confusion_matrix
 
-from ssljax.job import Job, train
+from ssljax.job import Job
 from ssljax.run.predictor import Predictor
+from ssljax.training import train
 
 HOSTILE = np.array(["<script>alert(1)</script>", "<b>é", '"><img src=x> $^{{ 7*7 }}$'])
 
@@ -58,7 +59,7 @@ def test_a_self_training_report_has_the_run_s_figures_and_keeps_text_as_text(tmp
     assert all(address.startswith("data:") for address in page.addresses)
     assert f"{result['test_accuracy']:.2%}Test accuracy" in page.text
     assert f"{result['baseline_accuracy']:.2%}With the labels alone" in page.text
-    assert f"{result['rows_gained']} rows gained" in page.text
+    assert result["verdict_sentence"] in page.text
 
     header, *rows = page.tables["confusion"]
     assert header[1:4] == [row[0] for row in rows] == sorted(HOSTILE)
@@ -78,7 +79,8 @@ def test_a_self_training_report_has_the_run_s_figures_and_keeps_text_as_text(tmp
 def test_without_a_test_set_the_report_claims_no_accuracy(tmp_path, blobs, flags, images):
     x, y = blobs(90)
     _, page = report(tmp_path, {"x": x, "y": y}, labels=9, steps=20, **flags)
-    assert "There is no test set" in page.text
+    assert "Test accuracy" not in page.text
+    assert "On the unlabeled rows" in page.text
     assert not page.tables
     assert sum(address.startswith("data:image") for address in page.addresses) == images
 
@@ -90,4 +92,4 @@ def test_many_classes_get_a_list_of_mistakes(tmp_path):
     _, page = report(tmp_path, arrays, **flags)
     assert page.tables.keys() == {"mistakes"}
     assert page.tables["mistakes"][1:] == [["30", "5", "2"], ["2", "6", "1"]]
-    assert "no baseline" in page.text
+    assert "every row has a label" in page.text

@@ -4,14 +4,25 @@ import base64
 import io
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter, StrMethodFormatter
+from numpy.typing import NDArray
+from PIL import Image
 
 from ssljax.run.loop import Record
 
 _RUN, _BASELINE, _WRONG, _UNKNOWN = "#1f6fb2", "#8a8a8a", "#d9730d", "#b9cfe3"
-_TERMS = {"cross_entropy": "Cross-entropy", "consistency": "Consistency"}
+_TERMS = {
+    "cross_entropy": "Cross-entropy",
+    "consistency": "Consistency",
+    "reconstruction": "Reconstruction",
+    "hinge": "Hinge loss of the labeled rows",
+    "hat": "Hat loss of the unlabeled rows",
+    "discriminator": "Real or generated",
+    "generator": "Feature matching",
+}
 
 
 def losses(run: Sequence[Record], baseline: Sequence[Record]) -> dict[str, str]:
@@ -44,6 +55,26 @@ def accuracy_by_round(rounds: Sequence[Record], baseline: float | None) -> str:
     axes.plot(numbers, accuracies, "o-", color=_RUN, label="this run")
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=1))
     return _image(axes)
+
+
+def objective(rounds: Sequence[Record]) -> str:
+    axes = _axes("Round")
+    numbers, values = ([r[key] for r in rounds] for key in ("round", "objective"))
+    axes.plot(numbers, values, "o-", color=_RUN, label="this run")
+    return _image(axes)
+
+
+def sheet(images: NDArray) -> str:
+    """Up to 64 images `[N, H, W, channels]` from 0 to 1, in rows of 16."""
+    columns = min(len(images), 16)
+    images = np.pad(
+        images[: min(len(images), 64) // columns * columns], [(0, 0), (1, 1), (1, 1), (0, 0)]
+    )
+    grid = np.vstack([np.hstack(list(row)) for row in np.split(images, len(images) // columns)])
+    pixels = np.round(255 * (grid if grid.shape[2] == 3 else grid.mean(axis=2))).astype(np.uint8)
+    png = io.BytesIO()
+    Image.fromarray(pixels).save(png, "PNG")
+    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
 
 
 def added_by_round(rounds: Sequence[Record]) -> str:

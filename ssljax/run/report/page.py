@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ssljax.data.split import Split
-from ssljax.run import display, documents
+from ssljax.run import documents, findings
 from ssljax.run.fitting import Fit
 from ssljax.run.report import charts
 
@@ -29,19 +29,27 @@ def write(
     path: Path, result: dict[str, Any], problem: Split, run: Fit, baseline: Fit | None
 ) -> None:
     """Writes the page for `result`, the content of `result.json`."""
-    held_out = display.held_out(result)
+    held_out = findings.held_out(result)
     rounds = [r for r in run.records if "round" in r] if result["pseudo_labels"] else []
     selection = {"Rows added after each round": charts.added_by_round(rounds)} if rounds else {}
     if rounds and run.right is not None:
         image = charts.accuracy_by_round(rounds, result["baseline_accuracy"])
         selection[f"{held_out} accuracy"] = image
+    curves = charts.losses(run.records, baseline.records if baseline else [])
+    if iterations := [r for r in run.records if "objective" in r]:
+        curves["EM's objective, for each row"] = charts.objective(iterations)
+        if run.right is not None and len(iterations) > 1:
+            image = charts.accuracy_by_round(iterations, result["baseline_accuracy"])
+            curves[f"{held_out} accuracy"] = image
     page = _TEMPLATES.get_template("page.html").render(
         result=result,
-        findings=display.findings(result),
+        findings=findings.sentences(result),
         held_out=held_out,
         classes=problem.classes,
-        curves=charts.losses(run.records, baseline.records if baseline else []),
+        curves=curves,
         rounds=rounds,
+        candidates=[r for r in run.records if "candidate" in r],
+        samples=charts.sheet(run.samples) if np.ndim(run.samples) == 4 else None,  # type: ignore[arg-type]
         selection=selection,
         **_confusions(problem.y_test, run.predicted, len(problem.classes)),
     )

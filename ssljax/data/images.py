@@ -1,0 +1,114 @@
+"""A folder of images: a subfolder for each class, and `unlabeled/`."""
+
+import collections
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from ssljax.data import labels
+from ssljax.data.dataset import Dataset
+from ssljax.data.limits import require_within
+from ssljax.types import UNLABELED, InputError
+
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
+_SUFFIXES = ".png .jpg .jpeg .jfif .bmp .gif .tif .tiff .webp .pgm .ppm .heic .heif .avif".split()  # noqa: SIM905
+_LONGEST_SIDE = 32
+
+
+def read(folder: Path, test_folder: str | None) -> Dataset:
+    """Every image is resized to the commonest size, or to a smaller one of that shape."""
+    paths, skipped = _list(folder)
+    names: list[labels.Label] = sorted({_class_of(p, folder) for p in paths} - {""})  # type: ignore[assignment]
+    labels.require_enough(names, str(folder), "Give each class a subfolder, beside unlabeled/.")
+    sizes = collections.Counter(_open(path, None).size for path in paths[:: len(paths) // 50 + 1])
+    width, height = sizes.most_common(1)[0][0]
+    shrink = min(_LONGEST_SIDE / max(width, height), 1)
+    size = max(round(width * shrink), 4), max(round(height * shrink), 4)
+    x = _pixels(paths, size, "RGB")
+    gray = bool((x == x[..., :1]).all())
+    reader = {"size": size, "mode": "L" if gray else "RGB"}
+    notes = [f"Read {len(x):,} images as {size[0]}×{size[1]}, {'gray' if gray else 'in color'}"]
+    if skipped:
+        notes.append(f"Skipped {len(skipped):,} files that are not images, such as {skipped[0]}")
+    x, y = x[..., :1].copy() if gray else x, _encode(paths, folder, names)
+    dataset = Dataset(
+        x, y, own=True, names=names, notes=notes, ids=_ids(paths, folder), reader=reader
+    )
+    if test_folder is None:
+        return dataset
+    test = Path(test_folder).expanduser()
+    y_test = _encode(_list(test)[0], test, names)
+    return replace(dataset, x_test=read_features(test, reader).x, y_test=y_test)
+
+
+def read_features(folder: Path, reader: dict[str, Any]) -> Dataset:
+    """Every image below `folder`, for a model that was trained with this `reader`."""
+    paths = _list(folder)[0]
+    x = _pixels(paths, tuple(reader["size"]), reader["mode"])
+    return Dataset(x, None, ids=_ids(paths, folder))
+
+
+def _list(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The images and the other files, apart from hidden ones. Subfolders may be links."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder of images.")
+    found = (path for entry in folder.iterdir() for path in (entry, *entry.rglob("*")))
+    images: list[Path] = []
+    others: list[Path] = []
+    for path in sorted(found):
+        hidden = any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
+        if not (hidden or path.is_dir()):
+            (images if path.suffix.lower() in _SUFFIXES else others).append(path)
+    if not images:
+        raise InputError(f"{folder} holds no images, and no IDX files. Check --data.")
+    require_within(len(images), "rows", folder)
+    return images, others
+
+
+def _class_of(path: Path, folder: Path) -> str:
+    top, *below = path.relative_to(folder).parts
+    return top if below and top.lower() not in ("unlabeled", "unlabelled") else ""
+
+
+def _encode(paths: Sequence[Path], folder: Path, names: list[labels.Label]) -> NDArray:
+    index = {"": UNLABELED} | {str(name): number for number, name in enumerate(names)}
+    if unknown := sorted({_class_of(path, folder) for path in paths} - set(index)):
+        raise InputError(f"{folder} has the class {unknown[0]!r}, which no training image has.")
+    return np.array([index[_class_of(path, folder)] for path in paths], np.int32)
+
+
+def _ids(paths: Sequence[Path], folder: Path) -> tuple[str, list[str]]:
+    return "file", [path.relative_to(folder).as_posix() for path in paths]
+
+
+def _pixels(paths: Sequence[Path], size: tuple[int, int], mode: str) -> NDArray:
+    def load(path: Path) -> NDArray:
+        image = _open(path, size).convert(mode).resize(size, Image.Resampling.BICUBIC)
+        return np.atleast_3d(np.asarray(image))
+
+    with ThreadPoolExecutor(4) as pool:
+        return np.stack(list(pool.map(load, paths)))
+
+
+def _open(path: Path, size: tuple[int, int] | None) -> Image.Image:
+    """Upright, in 8 bits, and on white where it is transparent. A JPEG is decoded near `size`."""
+    try:
+        with Image.open(path, formats=_FORMATS) as file:
+            require_within(file.width * file.height, "pixels in an image", path)
+            file.draft(None, size and (4 * max(size), 4 * max(size)))
+            image = ImageOps.exif_transpose(file)
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(
+            f"{path} cannot be read as an image ({error}). Save it as PNG or JPEG, or remove it."
+        ) from error
+    if image.mode.startswith("I"):
+        image = Image.fromarray(np.clip(np.asarray(image) >> 8, 0, 255).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image

@@ -1,0 +1,1 @@
+"""Tables: from a file to cells of text, to typed columns, to features."""

@@ -1,0 +1,213 @@
+"""What kind each column is, and how it becomes features."""
+
+import dataclasses
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.preprocessing import normalize
+
+from ssljax.data.limits import require_within
+from ssljax.data.tables import values
+from ssljax.data.tables.cells import Cells
+from ssljax.types import InputError
+
+_MOST_CATEGORIES = 200
+_MOST_WORDS = 1000
+_SAMPLE = 300
+_STRAY_SHARE = 0.1
+_WORD = r"(?u)\b\w+\b"
+_PARSERS: dict[str, tuple[Callable[[pl.Series, str], pl.Series], Sequence[str]]] = {
+    "number": (values.numbers, values.DECIMAL_MARKS),
+    "date": (values.dates, values.DATE_ORDERS),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Column:
+    """One column's part of the features.
+
+    Attributes:
+        kind: `number`, `date`, `category`, `text` or `unused`.
+        style: A number's decimal mark, a date's order, or why the column is unused.
+        center: The median of a number or date. It is subtracted from dates, and fills gaps.
+        gaps: Whether a feature marks the empty cells of a number or date.
+        terms: The categories or the words, with a feature each.
+        weights: Each word's inverse document frequency.
+    """
+
+    name: str
+    kind: str
+    style: str = ""
+    center: float = 0.0
+    gaps: bool = False
+    terms: Sequence[str] = ()
+    weights: Sequence[float] = ()
+
+    @property
+    def width(self) -> int:
+        return {"number": 1, "date": 5}.get(self.kind, len(self.terms)) + self.gaps
+
+    def __str__(self) -> str:
+        details = {
+            "number": "number" + " with a decimal comma" * (self.style == ","),
+            "date": "date" + f", {self.style}" * bool(self.style),
+            "category": f"{len(self.terms)} categories",
+            "text": f"text, {len(self.terms)} words",
+            "unused": f"not used: {self.style}",
+        }
+        return details[self.kind] + ", with empty cells" * self.gaps
+
+
+@dataclasses.dataclass(frozen=True)
+class Schema:
+    """The feature columns, in the order of their names, so that a file's order does not matter."""
+
+    columns: tuple[Column, ...]
+
+    @classmethod
+    def fit(
+        cls, cells: Cells, skip: Collection[str] = (), categories: Collection[str] = ()
+    ) -> Self:
+        """Types every column but those in `skip`. Those in `categories` are never numbers."""
+        mark, columns = _decimal_mark(cells, "."), []
+        for column in sorted(cells.frame, key=lambda column: (column.name.casefold(), column.name)):
+            if column.name not in skip:
+                named = column.name in categories
+                columns.append(_category(column) if named else _type(cells, column, mark))
+        schema = cls(tuple(columns))
+        if not schema.used:
+            raise InputError(f"{cells.source} has no column to learn from. Add the features.")
+        return schema
+
+    @classmethod
+    def from_json(cls, content: Sequence[dict[str, Any]]) -> Self:
+        return cls(tuple(Column(**column) for column in content))
+
+    @property
+    def used(self) -> list[Column]:
+        return [column for column in self.columns if column.kind != "unused"]
+
+    @property
+    def words(self) -> NDArray:
+        """Which features are TF-IDF weights."""
+        return np.repeat([c.kind == "text" for c in self.used], [c.width for c in self.used])
+
+    def transform(self, cells: Cells) -> NDArray:
+        """The features, `[N, D]`. Columns are matched by name."""
+        require_within(
+            len(cells.lines) * len(self.words), "values (rows times features)", cells.source
+        )
+        found = [cells.require(c.name, "The model was trained with it.") for c in self.used]
+        usual = next((c.style for c in self.used if c.kind == "number"), ".")
+        mark, start = _decimal_mark(cells, usual), 0
+        x = np.zeros((len(cells.lines), len(self.words)), np.float32)
+        for column, text in zip(self.used, found, strict=True):
+            x[:, start : start + column.width] = _features(cells, column, text, mark)
+            start += column.width
+        return x
+
+
+def _decimal_mark(cells: Cells, usual: str) -> str:
+    """The file's own habit, where cells such as 0,5 or 1.25 show it. 1,234 could be either."""
+    sample = pl.concat(cells.frame.gather_every(len(cells.lines) // _SAMPLE + 1).get_columns())
+    point, comma = (values.numbers(sample, mark).is_not_null() for mark in values.DECIMAL_MARKS)
+    votes = {".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())}
+    if not any(votes.values()) and "semicolons" in " ".join(cells.notes):
+        return "," if sample.str.contains(r"^-?\d+,\d{3}$").any() else usual
+    return max(votes, key=lambda mark: (votes[mark], mark == usual))
+
+
+def _type(cells: Cells, column: pl.Series, mark: str) -> Column:
+    filled = column.filter(~values.missing(column))
+    if column.name.startswith("unnamed ") and _counts_rows(column):
+        return Column(column.name, "unused", "it numbers the rows")
+    if filled.n_unique() + (len(filled) < len(column)) <= 1:
+        return Column(column.name, "unused", "it has one value" if len(filled) else "it is empty")
+    sample = filled.gather_every(len(filled) // _SAMPLE + 1)
+    for kind, (parse, styles) in _PARSERS.items():
+        strays = min(parse(sample, style).null_count() for style in styles)
+        if strays <= max(_STRAY_SHARE * len(sample), len(sample) > 3):
+            parsed, style = _parse(cells, column, kind, mark if kind == "number" else "")
+            center = float(parsed.median())  # type: ignore[arg-type]
+            return Column(column.name, kind, style, center, parsed.has_nulls())
+    wordy = sample.str.count_matches(r"\s+").mean() >= 1  # type: ignore[operator]
+    if wordy and filled.n_unique() > min(_MOST_CATEGORIES, len(filled) / 4):
+        return _text(column)
+    return _category(column)
+
+
+def _counts_rows(column: pl.Series) -> bool:
+    numbers = column.cast(pl.Int64, strict=False)
+    return not numbers.has_nulls() and numbers.n_unique() == len(numbers)
+
+
+def _parse(cells: Cells, column: pl.Series, kind: str, usual: str) -> tuple[pl.Series, str]:
+    """The values, and the style that reads them all: the `usual` one if there is a choice."""
+    parse, styles = _PARSERS[kind]
+    empty, readings = values.missing(column), {}
+    for style in sorted(styles, key=lambda style: style != usual):
+        readings[style] = parse(column, style)
+        if style == usual and readings[style].null_count() == empty.sum():
+            return readings[style], style
+    style = min(readings, key=lambda style: readings[style].null_count())
+    if (stray := readings[style].is_null() & ~empty).any():
+        raise InputError(
+            f"{cells.place(column, stray.arg_true()[0])}, which is not a {kind} like the others. "
+            "Correct or empty the cell, or list the column in --category_columns."
+        )
+    first, second = readings.values()
+    if first.null_count() != second.null_count():
+        return readings[style], style
+    if (differs := first != second).any():
+        raise InputError(
+            f"{cells.place(column, differs.arg_true()[0])}, which could be day first or month "
+            "first. Write the dates as 2024-12-31."
+        )
+    return first, ""
+
+
+def _category(column: pl.Series) -> Column:
+    counts = _as_categories(column).rename("term").value_counts(name="rows")
+    # A category that occurs once says nothing of any other row.
+    common = counts.filter(pl.col("rows") > 1).sort(["rows", "term"], descending=[True, False])
+    terms = sorted(common["term"].head(_MOST_CATEGORIES))
+    if not terms:
+        return Column(column.name, "unused", "no value occurs twice")
+    return Column(column.name, "category", terms=terms)
+
+
+def _as_categories(column: pl.Series) -> pl.Series:
+    text = column.str.to_lowercase().str.normalize("NFKC").str.replace_all(r"\s+", " ")
+    return text.set(values.missing(text) & (text != "none"), "")
+
+
+def _text(column: pl.Series) -> Column:
+    words = TfidfVectorizer(token_pattern=_WORD, min_df=2, max_features=_MOST_WORDS)
+    try:
+        words.fit(_as_categories(column))
+    except ValueError:
+        return Column(column.name, "unused", "no word occurs twice")
+    terms = words.get_feature_names_out().tolist()
+    return Column(column.name, "text", terms=terms, weights=words.idf_.tolist())
+
+
+def _features(cells: Cells, column: Column, text: pl.Series, mark: str) -> NDArray:
+    if column.kind == "category":
+        positions = range(column.width)
+        index = _as_categories(text).replace_strict(column.terms, positions, default=-1)
+        return index.to_numpy()[:, None] == np.arange(column.width)
+    if column.kind == "text":
+        counter = CountVectorizer(token_pattern=_WORD, vocabulary=column.terms, dtype=np.float32)
+        counts = counter.transform(_as_categories(text))
+        return normalize(counts.multiply(np.array(column.weights, np.float32))).toarray()
+    parsed = _parse(cells, text, column.kind, mark if column.kind == "number" else column.style)[0]
+    x = parsed.fill_null(column.center).to_numpy()
+    parts = [x]
+    if column.kind == "date":
+        year = 2 * np.pi * x / 365.2425
+        parts = [x - column.center, np.cos(year), np.sin(year), (np.floor(x) + 3) % 7, x % 1]
+    return np.column_stack(parts + [parsed.is_null().to_numpy()] * column.gaps)

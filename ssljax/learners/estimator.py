@@ -1,0 +1,81 @@
+"""Self-training of a scikit-learn classifier, which cannot run inside a compiled loop."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+from ssljax.learners.self_training import relabel
+from ssljax.select import Evidence, Selector
+from ssljax.types import InputError, PyTree, Selection
+
+
+def self_train(
+    classifier: Any,
+    x: Any,
+    labels: NDArray,
+    selector: Selector,
+    rounds: int = 10,
+    take_back: float = 0.0,
+    seed: int = 0,
+) -> tuple[Any, Selection]:
+    """Returns a fitted clone of `classifier`, and the selection that it was last fitted to.
+
+    Args:
+        classifier: It needs `predict_proba` or `decision_function`.
+        x: The rows, in any form that the classifier takes and a mask can index.
+        labels: Class indices from 0, with -1 for an unlabeled row. Every class must occur.
+        selector: Any that needs no features.
+        rounds, take_back: As in `SelfTraining`.
+        seed: For the selector.
+    """
+    given = Selection.of(jnp.asarray(labels), int(labels.max()) + 1)
+    start = Evidence(given.labels, jnp.zeros_like(given.target))
+    selection, state = given, selector.init(jax.random.key(seed), start)
+    fitted = _fit(classifier, x, selection)
+    for _ in range(rounds - 1):
+        new, state = _next(selector, state, selection, given.mask, logits(fitted, x), take_back)
+        if np.array_equal(new.labels, selection.labels):
+            break
+        selection, fitted = new, _fit(classifier, x, new)
+    return fitted, selection
+
+
+@jax.jit
+def _next(
+    selector: Selector, state: PyTree, old: Selection, given: Array, logits: Array, take_back: float
+) -> tuple[Selection, PyTree]:
+    def propose(labels: Array) -> tuple[Selection, PyTree]:
+        return selector.update(state, Evidence(labels, logits))
+
+    return relabel(old, given, logits, take_back, propose)
+
+
+def _fit(classifier: Any, x: Any, selection: Selection) -> Any:
+    rows = np.asarray(selection.mask)
+    labels, weight = np.asarray(selection.labels)[rows], np.asarray(selection.weight)[rows]
+    if (weight == 1).all():
+        return clone(classifier).fit(x[rows], labels)
+    if not has_fit_parameter(classifier, "sample_weight"):
+        raise InputError(
+            f"{type(classifier).__name__} takes no sample_weight. Leave out the weighting."
+        )
+    return clone(classifier).fit(x[rows], labels, sample_weight=weight)
+
+
+def logits(fitted: Any, x: Any) -> NDArray:
+    """A fitted classifier's scores, `[N, C]`."""
+    if hasattr(fitted, "predict_proba"):
+        return np.log(np.maximum(fitted.predict_proba(x), 1e-30))
+    if not hasattr(fitted, "decision_function"):
+        raise InputError(
+            f"{type(fitted).__name__} has neither predict_proba nor decision_function, so it "
+            "cannot say which rows it is sure of. Choose a classifier that has one."
+        )
+    scores = fitted.decision_function(x)
+    return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores

@@ -1,0 +1,70 @@
+"""Virtual adversarial training (Miyato et al. 2018)."""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from ssljax import losses, noise, schedules
+from ssljax.augment import Augment
+from ssljax.methods.method import Forward, Loss, Method, augmented
+from ssljax.types import Batch, PyTree, pytree, traced
+
+# The first step's length, as a share of the last's. The usual 1e-6 is lost in rounding.
+_PROBE = 0.2
+
+
+def divergence(target_logits: Array, logits: Array) -> Array:
+    """The mean `KL(target ‖ prediction)`."""
+    log_target = jax.nn.log_softmax(target_logits)
+    return jnp.sum(jnp.exp(log_target) * (log_target - jax.nn.log_softmax(logits)), axis=1).mean()
+
+
+def worst_step(
+    network: Callable[[Array], Array], x: Array, logits: Array, start: Array, radius: ArrayLike
+) -> Array:
+    """The step from each row that most changes its `logits`: one power iteration from `start`."""
+    probe = _PROBE * radius * _unit(start)
+    return _unit(jax.grad(lambda r: divergence(logits, network(x + r)))(probe)) * radius
+
+
+def _unit(r: Array) -> Array:
+    """Each row with a root mean square of 1, or 0 if it is 0."""
+    axes = tuple(range(1, r.ndim))
+    r /= jnp.maximum(abs(r).max(axes, keepdims=True), 1e-30)  # Its squares might underflow.
+    return r * lax.rsqrt(jnp.mean(r**2, axes, keepdims=True) + 1e-30)
+
+
+@pytree
+class VAT(Method):
+    """`cross_entropy + w(t) · (KL(p(x) ‖ p(x + r)) + entropy_weight · H(p(x)))`, for the worst r.
+
+    Attributes:
+        radius: The root mean square of r, which is the paper's ε over the root of the row's size.
+    """
+
+    augment: Augment
+    radius: float = traced(0.07)
+    entropy_weight: float = traced(0.06)
+    w_max: float = traced(2.0)
+    ramp_up: float = traced(schedules.PAPER_RAMP_UP, high=1)
+
+    def loss(
+        self, forward: Forward, state: PyTree, key: Array, batch: Batch, progress: Array
+    ) -> Loss:
+        view_key, start_key = noise.split(key, 2)
+        keys, x = augmented(self.augment, view_key, batch.x)
+        logits = forward(keys, x)
+        target, frozen = lax.stop_gradient(logits), forward.using(lax.stop_gradient(forward.params))
+        # Every pass has the same dropout, so that r alone explains their difference.
+        start = noise.normal(start_key, x.shape)
+        r = worst_step(lambda rows: frozen(keys, rows), x, target, start, self.radius)
+
+        supervised = losses.cross_entropy(logits, batch.target, batch.weight)
+        consistency = divergence(target, forward(keys, x + r))
+        entropy = losses.cross_entropy(logits, jax.nn.softmax(logits), jnp.ones(len(x)))
+        w = schedules.consistency_weight(progress, self.w_max, self.ramp_up, batch.labeled_share)
+        metrics = {"cross_entropy": supervised, "consistency": consistency}
+        return supervised + w * (consistency + self.entropy_weight * entropy), (state, metrics)

@@ -1,0 +1,72 @@
+"""A user's own Linen module as a network."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from ssljax.models.network import Network
+from ssljax.types import Data, InputError, PyTree, pytree
+
+
+@pytree
+class OwnNetwork(Network):
+    """Calls `module(x)`, or `module(x, train=...)` if it takes that, for logits `[B, C]`.
+
+    Its random stream is `dropout`, and its last `Dense` layer's input counts as its hidden layer.
+    """
+
+    name: str = dataclasses.field(default="own", metadata={"static": True})
+    architecture: Any = dataclasses.field(default=None, metadata={"static": True})
+
+    def init(self, key: Array, data: Data) -> PyTree:
+        x = data.inputs(jnp.arange(min(len(data.x), 3)))
+        logits, variables = self.architecture.init_with_output(key, x, **self._mode(train=False))
+        if getattr(logits, "shape", None) != (len(x), data.num_classes):
+            raise InputError(
+                f"For {len(x)} rows in {data.num_classes} classes, the module must return logits "
+                f"of shape {(len(x), data.num_classes)}, not {jax.tree.map(jnp.shape, logits)}."
+            )
+        return variables
+
+    def forward(self, variables: PyTree, keys: Array, x: Array) -> tuple[Array, Array]:
+        hidden: list[Array] = []
+
+        def note_input(call: Callable, args: tuple, kwargs: dict, context: Any) -> Any:
+            if isinstance(context.module, nn.Dense):
+                hidden.extend(args[:1])
+            return call(*args, **kwargs)
+
+        with nn.intercept_methods(note_input):
+            logits = self._train(variables, keys[0], x)[0].astype(jnp.float32)
+        return logits, (hidden[-1] if hidden else logits).reshape(len(x), -1).astype(jnp.float32)
+
+    def calibrate(self, variables: PyTree, x: Array) -> PyTree:
+        """An update is `m · old + (1 - m) · measured`, so two of them reveal both unknowns."""
+        if "batch_stats" not in variables:
+            return variables
+
+        def update(old: float) -> PyTree:
+            start = jax.tree.map(lambda a: jnp.full_like(a, old), variables["batch_stats"])
+            return self._train({**variables, "batch_stats": start}, jax.random.key(0), x)[1]
+
+        # A large start keeps the digits of 1 - m beside those of the statistics.
+        big = 2.0**20
+        solved = jax.tree.map(lambda a, b: a / (1 - (b - a) / big), update(0), update(big))
+        return {**variables, **solved}
+
+    def predict(self, variables: PyTree, x: Array) -> Array:
+        return self.architecture.apply(variables, x, **self._mode(train=False)).astype(jnp.float32)
+
+    def _train(self, variables: PyTree, key: Array, x: Array) -> PyTree:
+        options = {"rngs": {"dropout": key}, "mutable": "batch_stats", **self._mode(train=True)}
+        return self.architecture.apply(variables, x, **options)
+
+    def _mode(self, train: bool) -> dict[str, bool]:
+        takes_it = "train" in inspect.signature(self.architecture.__call__).parameters
+        return {"train": train} if takes_it else {}

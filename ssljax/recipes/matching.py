@@ -1,0 +1,28 @@
+"""The recipes of the FixMatch family: one method, and a selector each."""
+
+from ssljax import methods, select
+from ssljax.learners import Learner
+from ssljax.recipes import networks
+from ssljax.recipes.context import Context
+
+
+def fixmatch(c: Context) -> Learner:
+    return _match(c, select.Aligned(select.Confidence(0.8)), information=1.0)
+
+
+def flexmatch(c: Context) -> Learner:
+    return _match(c, select.Curriculum())
+
+
+def freematch(c: Context) -> Learner:
+    return _match(c, select.SelfAdaptive(), fairness=0.01)
+
+
+def softmatch(c: Context) -> Learner:
+    # The first selector proposes every row's unaligned class.
+    return _match(c, select.chain(select.Confidence(0.0), select.Aligned(select.SoftWeight())))
+
+
+def _match(c: Context, selector: select.Selector, **weights: float) -> Learner:
+    method = methods.Match(c.augment, selector, **weights)
+    return networks.with_decay(c, networks.gradient(networks.noisy(c), method, 12, 60))

@@ -1,0 +1,71 @@
+"""The recipes that train a network on one loss."""
+
+from dataclasses import replace
+
+from ssljax import augment, hyperparameters, methods, models, schedules
+from ssljax.learners import Gradient, Learner
+from ssljax.recipes.context import Context
+from ssljax.types import InputError
+
+PAPER_BATCH = 100
+
+
+def gradient(c: Context, method: methods.Method, labeled: int, unlabeled: int) -> Gradient:
+    if not isinstance(c.model, models.Network):
+        raise InputError(
+            f"--model={c.model.name} has no gradients for this method to follow. Choose a network, "
+            "or a self-training method."
+        )
+    if c.paper:
+        steps = schedules.PAPER_EPOCHS * -(-c.num_rows // PAPER_BATCH)
+        labeled, unlabeled = (0, PAPER_BATCH) if unlabeled else (PAPER_BATCH, 0)
+        return Gradient(c.model, method, steps, labeled, unlabeled, 1e-3, 0.0, "ramps", c.optimizer)
+    steps = min(max(c.num_rows * 3 // 400 * 100, 1000), 11_000)
+    return Gradient(c.model, method, steps, labeled, unlabeled, 3e-3, 0.05, "cosine", c.optimizer)
+
+
+def noisy(c: Context) -> Context:
+    """Consistency needs passes that differ: without augmentation, every model gets dropout."""
+    plain = isinstance(c.augment, augment.Identity)
+    if plain and isinstance(c.model, models.Network) and not c.model.dropout:
+        return replace(c, model=replace(c.model, dropout=0.3))
+    return c
+
+
+def with_decay(c: Context, learner: Gradient) -> Gradient:
+    """Moving averages remember a hundredth of the run. The usual 0.999 suits a million steps."""
+    steps = min(max(c.steps or learner.round_steps, 1000), 100_000)
+    return hyperparameters.override(learner, {"decay": round(1 - 100 / steps, 4)})
+
+
+def pi(c: Context) -> Learner:
+    return gradient(noisy(c), methods.Pi(c.augment, w_max=30.0 if c.paper else 90.0), 16, 48)
+
+
+def temporal_ensembling(c: Context) -> Learner:
+    method = methods.TemporalEnsembling(c.augment, w_max=50.0 if c.paper else 60.0)
+    return gradient(noisy(c), method, 32, 96)
+
+
+def pseudo_label(c: Context) -> Learner:
+    return gradient(c, methods.PseudoLabel(c.augment), 16, 80)
+
+
+def mean_teacher(c: Context) -> Learner:
+    return with_decay(c, gradient(noisy(c), methods.MeanTeacher(c.augment), 16, 64))
+
+
+def vat(c: Context) -> Learner:
+    return gradient(c, methods.VAT(c.augment), 16, 48)
+
+
+def autoencoder(c: Context) -> Learner:
+    return gradient(c, methods.Autoencoder(c.augment), 32, 64)
+
+
+def s3vm(c: Context) -> Learner:
+    return gradient(c, methods.S3VM(c.augment), 32, 96)
+
+
+def gan(c: Context) -> Learner:
+    return gradient(c, methods.GAN(c.augment), 16, 48)

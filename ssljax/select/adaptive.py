@@ -1,0 +1,150 @@
+"""Selectors whose bounds follow the model as it learns. They take one batch at a time."""
+
+from dataclasses import replace
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from ssljax.select.selector import Evidence, Selector, narrow, proposal
+from ssljax.types import InputError, PyTree, Selection, pytree, static, traced
+
+
+def follow(average: Array, values: Array, evidence: Evidence, decay: ArrayLike) -> Array:
+    """Moves `average` toward the mean of `values` `[B, ...]` over the unlabeled rows, if any."""
+    unlabeled = evidence.labels < 0
+    mean = jnp.tensordot(unlabeled / jnp.maximum(unlabeled.sum(), 1), values, axes=1)
+    return jnp.where(unlabeled.any(), decay * average + (1 - decay) * mean, average)
+
+
+@pytree
+class Curriculum:
+    """FlexMatch's thresholds (Zhang et al. 2021): lower for the classes that lag.
+
+    Class c has `threshold · β/(2 - β)`, where β is its count of rows over the largest count, or
+    over the rows never counted if they are more. A row counts for its latest class that passed
+    `threshold` itself. `init` takes all the rows, and `update` needs `evidence.index`.
+    """
+
+    threshold: float = traced(0.95, high=1)
+
+    def init(self, key: Array, evidence: Evidence) -> Array:
+        """Each row's class, C for none yet, and C + 1 for a labeled row."""
+        return evidence.logits.shape[1] + (evidence.labels >= 0).astype(jnp.int32)
+
+    def update(
+        self, state: Array, evidence: Evidence, selection: Selection | None = None
+    ) -> tuple[Selection, Array]:
+        selection, probs = proposal(evidence, selection), evidence.probs
+        if evidence.index is None and len(state) != len(probs):
+            raise InputError(
+                "Curriculum needs Evidence(index=...): where each row of a batch stands."
+            )
+        counts = jnp.bincount(state, length=probs.shape[1] + 2)[:-1]
+        beta = counts[:-1] / jnp.maximum(counts.max(), 1)
+        keep = _passes(probs, selection, self.threshold * beta / (2 - beta))
+
+        index = jnp.arange(len(state)) if evidence.index is None else evidence.index
+        sure = (probs.max(axis=1) > self.threshold) & (evidence.labels < 0)
+        # The maximum gives a row that is twice in the batch one well-defined class.
+        rows = jnp.where(sure, index, len(state))
+        state = state.at[rows].set(0, mode="drop").at[rows].max(probs.argmax(axis=1), mode="drop")
+        return narrow(evidence, selection, keep), state
+
+
+@pytree
+class SelfAdaptive:
+    """FreeMatch's thresholds (Wang et al. 2023): `τ · p_c / max p`.
+
+    τ is the moving average of the confidence, and p of the probabilities. Both start at 1/C.
+    """
+
+    decay: float = traced(0.999, high=1)
+
+    def init(self, key: Array, evidence: Evidence) -> tuple[Array, Array]:
+        uniform = _uniform(evidence)
+        return uniform[0], uniform
+
+    def update(
+        self, state: PyTree, evidence: Evidence, selection: Selection | None = None
+    ) -> tuple[Selection, PyTree]:
+        selection, probs = proposal(evidence, selection), evidence.probs
+        tau = follow(state[0], probs.max(axis=1), evidence, self.decay)
+        p = follow(state[1], probs, evidence, self.decay)
+        return narrow(evidence, selection, _passes(probs, selection, tau * p / p.max())), (tau, p)
+
+
+@pytree
+class SoftWeight:
+    """SoftMatch's weights (Chen et al. 2023): `exp(-min(confidence - m, 0)² / (2v/4))`.
+
+    m and v are moving averages of the confidence's mean and variance, from 1/C and 1.
+    """
+
+    decay: float = traced(0.999, high=1)
+
+    def init(self, key: Array, evidence: Evidence) -> tuple[Array, Array]:
+        return _uniform(evidence)[0], jnp.ones((), jnp.float32)
+
+    def update(
+        self, state: PyTree, evidence: Evidence, selection: Selection | None = None
+    ) -> tuple[Selection, PyTree]:
+        selection, confidence = proposal(evidence, selection), evidence.probs.max(axis=1)
+        count = jnp.sum(evidence.labels < 0)
+        squares = (confidence - follow(state[0], confidence, evidence, 0.0)) ** 2
+        mean = follow(state[0], confidence, evidence, self.decay)
+        variance = follow(
+            state[1], squares * count / jnp.maximum(count - 1, 1), evidence, self.decay
+        )
+        weight = jnp.exp(-(jnp.minimum(confidence - mean, 0) ** 2) / (variance / 2 + 1e-12))
+        weighted = replace(selection, weight=selection.weight * weight)
+        return narrow(evidence, weighted, selection.mask), (mean, variance)
+
+
+@pytree
+class Aligned:
+    """Distribution alignment (Berthelot et al. 2020): `selector` sees `p · (prior / p̄)^alignment`.
+
+    p̄ is the moving average of the probabilities on the unlabeled rows.
+
+    Attributes:
+        prior: Each class's share of the unlabeled rows. By default, its share of the labels that
+            `init` sees, with one more for each class.
+        alignment: From 0, which changes nothing, to 1.
+    """
+
+    selector: Selector
+    prior: tuple[float, ...] = static(())
+    alignment: float = traced(1.0, high=1)
+    decay: float = traced(0.999, high=1)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "prior", tuple(map(float, self.prior)))
+
+    def init(self, key: Array, evidence: Evidence) -> PyTree:
+        size = evidence.logits.shape[1]
+        if self.prior and (len(self.prior) != size or not min(self.prior) > 0):
+            raise InputError(f"prior needs a share above 0 for each of the {size} classes.")
+        counts = jax.nn.one_hot(evidence.labels, size).sum(axis=0) + 1
+        prior = jnp.array(self.prior) if self.prior else counts
+        return prior / prior.sum(), prior / prior.sum(), self.selector.init(key, evidence)
+
+    def update(
+        self, state: PyTree, evidence: Evidence, selection: Selection | None = None
+    ) -> tuple[Selection, PyTree]:
+        prior, average, own = state
+        average = follow(average, evidence.probs, evidence, self.decay)
+        logits = evidence.logits + self.alignment * jnp.log(prior / (average + 1e-12))
+        selection, own = self.selector.update(own, replace(evidence, logits=logits), selection)
+        return selection, (prior, average, own)
+
+
+def _uniform(evidence: Evidence) -> Array:
+    return jnp.full(evidence.logits.shape[1], 1 / evidence.logits.shape[1], jnp.float32)
+
+
+def _passes(probs: Array, selection: Selection, thresholds: Array) -> Array:
+    """Whether the proposed class's probability is above that class's threshold."""
+    proposed = jax.nn.one_hot(selection.labels, probs.shape[1], dtype=bool)
+    return jnp.any(proposed & (probs > thresholds), axis=1)

@@ -1,0 +1,186 @@
+import csv
+import datetime
+import io
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ssljax.data import limits, sources
+from ssljax.data.dataset import Layout
+from ssljax.types import InputError
+
+HEADER = ["id", "size", "town", "seen", "label"]
+ROWS = [
+    ["9007199254740993", "1234.5", "Málaga", "2024-01-31", "NA"],
+    ["007", "-0.25", "Köln", "2024-02-01", ""],
+    ["c", "", "Málaga", "2024-03-15", "None"],
+    ["d", "3", "Köln", "2023-12-02", ""],
+    ["e", "7", "Köln", "2024-01-05", "NA"],
+]
+
+
+def text(rows=ROWS, header=HEADER, separator=","):
+    out = io.StringIO()
+    csv.writer(out, delimiter=separator).writerows([header, *rows])
+    return out.getvalue()
+
+
+def with_column(index, cells):
+    return [[*row[:index], cell, *row[index + 1 :]] for row, cell in zip(ROWS, cells, strict=True)]
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content, name="a.csv", **layout):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return sources.load(str(tmp_path / name), layout=Layout(**layout))
+
+    return load
+
+
+def assert_same(a, b):
+    np.testing.assert_array_equal(a.x, b.x)
+    assert (a.y.tolist(), a.names, a.ids[1]) == (b.y.tolist(), b.names, b.ids[1])
+
+
+def test_a_clean_table(load):
+    table = load(text())
+    assert (table.names, table.y.tolist()) == (["NA", "None"], [0, -1, 1, -1, 0])
+    assert table.ids == ("id", [row[0] for row in ROWS])
+    assert table.x[:, 0].tolist() == [0, 1, 44, -60, -26]
+    assert table.x[:3, 5:].tolist() == [[1234.5, 0, 0, 1], [-0.25, 0, 1, 0], [5, 1, 0, 1]]
+    assert table.notes[1:] == [
+        "  id: the id",
+        "  size: number, with empty cells",
+        "  town: 2 categories",
+        "  seen: date",
+        "  label: the label",
+    ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        text(with_column(1, ["1.234,5", "-0,25", "", "3", "7"]), separator=";"),
+        text(with_column(1, ["$1,234.50", "($0.25)", "N/A", " 3 ", "7e0"]), separator="\t"),
+        text(with_column(2, ["MÁLAGA", "köln ", "Málaga", "Köln", "Köln"])),
+        text(with_column(3, ["31.01.2024", "1.2.2024", "15.03.2024", "02.12.2023", "5.1.24"])),
+        text(
+            with_column(3, ["1/31/2024", "2/1/2024", "Mar 15, 2024", "2-Dec-23", "2024-01-05 0:00"])
+        ),
+        text().encode("utf-8-sig"),
+        text().encode("utf-16"),
+        text().encode("cp1252"),
+        "Survey by label\n,,,,\n\n" + text().replace("\r\nc", "\r\n\r\n,,,,\r\nc") + "\n\n",
+        text(header=["ID", "Size ", "TOWN", "Seen", "Label"]),
+        text([row[::-1] for row in ROWS], HEADER[::-1]),
+        text([[n, *row, ""] for n, row in enumerate(ROWS)], ["", *HEADER, ""]),
+        text().replace(",\r", "\r"),
+    ],
+)
+def test_a_table_as_people_save_it_reads_as_the_clean_one(load, content):
+    assert_same(load(content, "b.CSV"), load(text()))
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
+def test_typed_files_read_as_the_clean_one(load, suffix):
+    frame = pl.DataFrame(ROWS, HEADER, orient="row").with_columns(
+        pl.col("size").cast(float, strict=False), pl.col("seen").cast(datetime.date)
+    )
+    content = io.BytesIO()
+    frame.write_excel(content) if suffix == "xlsx" else frame.write_parquet(content)
+    assert_same(load(content.getvalue(), f"b.{suffix}"), load(text()))
+
+
+@pytest.mark.parametrize(
+    ("labels", "names", "y"),
+    [
+        (["cat", "-1", "dog", "-1", ""], ["cat", "dog"], [0, -1, 1, -1, -1]),
+        (["-1", "", "1", "", "1"], ["-1", "1"], [0, -1, 1, -1, 1]),
+        (["20", "-1", "3", "-1", "7"], ["3", "7", "20"], [2, -1, 0, -1, 1]),
+        (["hid", "hId", "+", "-", ""], ["+", "-", "hId", "hid"], [3, 2, 0, 1, -1]),
+        (["1.0", "", "2.0", "NaN", "1"], ["1.0", "2.0"], [0, -1, 1, -1, 0]),
+    ],
+)
+def test_labels_stay_as_typed(load, labels, names, y):
+    table = load(text(with_column(4, labels)))
+    assert (table.names, table.y.tolist()) == (names, y)
+
+
+def test_free_text_becomes_tf_idf(load):
+    notes = ["good dog", "Good cat!", "bad dog", "a bad, bad cat", "so good"]
+    table = load(text(with_column(2, notes)))
+    idf = 1 + np.log(6 / np.array([3, 3]))
+    expected = np.array([2, 1]) * idf / np.linalg.norm(np.array([2, 1]) * idf)
+    np.testing.assert_allclose(table.x[3, table.unscaled], [*expected, 0, 0], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (text(header=[*HEADER[:4], "class"]), "no column 'label'. It has 'id', 'size'.*'class'"),
+        (text(with_column(4, "aaaaa")), "only one class, 'a'"),
+        (text(with_column(4, [""] * 5)), "no labels"),
+        (text(header=["id", "size", "size", "seen", "label"]), "two columns named 'size'"),
+        (text(header=["id", "size", "LABEL", "seen", "Label"]), "'LABEL' and 'Label'"),
+        (text(with_column(1, ["1", "2", "tree", "4", "5"])), "row 4, column 'size' holds 'tree'"),
+        (text(with_column(3, ["1/2/2024"] * 4 + ["3/4/2024"])), "day first or month first"),
+        (text() + "a,b,c,d,e,f\n", "row 7 has 6 cells"),
+        (text() + '"a,b\n', "quotes"),
+        ("", "empty"),
+        ("id,label\n1,a\n2,b\n", "no column to learn from"),
+    ],
+)
+def test_a_bad_table_is_refused_with_its_cause(load, content, message):
+    with pytest.raises(InputError, match=message):
+        load(content)
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet"])
+def test_a_file_of_another_kind_is_refused(load, name):
+    with pytest.raises(InputError, match="cannot be read as"):
+        load(text(), name)
+
+
+@pytest.mark.parametrize("limit", ["bytes in a table file", "rows", "columns", "classes"])
+def test_a_table_past_a_limit_is_refused(load, monkeypatch, limit):
+    monkeypatch.setitem(limits.LIMITS, limit, 1)
+    with pytest.raises(InputError, match=f"{limit}, and the limit is 1"):
+        load(text())
+
+
+def test_codes_can_be_read_as_categories(load):
+    table = load(text(with_column(1, ["1", "2", "5+", "1", "2"])), category_columns=("Size",))
+    assert "  size, town: 2 categories" in table.notes
+
+
+def test_new_rows_are_matched_by_name_and_read_in_the_training_table_s_habits(load, tmp_path):
+    days = ["31/01/2024", "01/02/2024", "15/03/2024", "02/12/2023", "05/01/2024"]
+    table, path = load(text(with_column(3, days))), tmp_path / "new.csv"
+    path.write_text("Town;other;SIZE;seen\nKöln;x;-0,25;01/02/2024\n", encoding="utf-8")
+    np.testing.assert_array_equal(sources.load_features(str(path), table.reader).x, table.x[1:2])
+    path.write_text("town,seen\nBonn,2024-01-01\n")
+    with pytest.raises(InputError, match="no column 'size'"):
+        sources.load_features(str(path), table.reader)
+
+
+@settings(max_examples=100)
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 200), st.sampled_from(list(b',;"\n\r\0\xff-.e1 '))), max_size=6
+    )
+)
+def test_a_damaged_table_is_read_or_refused_and_never_crashes(tmp_path_factory, edits):
+    content, path = bytearray(text().encode()), tmp_path_factory.getbasetemp() / "fuzz.csv"
+    for position, byte in edits:
+        content[position % len(content)] = byte
+    path.write_bytes(content)
+    try:
+        table = sources.load(str(path))
+    except InputError:
+        return
+    assert np.isfinite(table.x).all()
+    assert len(table.x) == len(table.y)

@@ -1,0 +1,112 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from ssljax import ConstrainedKMeans, SemiSupervisedClassifier, SemiSupervisedRegressor
+
+X4 = [[0], [0.1], [1], [1.1]]
+QUICK = {"settings": {"trees": 3, "folds": 2}}
+
+
+@parametrize_with_checks(
+    [
+        SemiSupervisedClassifier(unlabeled=None, max_error=None, **QUICK),
+        SemiSupervisedRegressor(),
+        ConstrainedKMeans(3, n_init=2),
+    ]
+)
+def test_scikit_learn_s_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        ["cat", -1, "dog", -1],
+        np.array(["cat", -1, "dog", -1]),
+        np.array(["cat", None, "dog", np.nan], object),
+        pd.Series(["cat", None, "dog", None], dtype="string"),
+        pd.Series(["cat", None, "dog", None], dtype="category"),
+    ],
+)
+def test_every_marker_means_unlabeled(y):
+    clf = SemiSupervisedClassifier(**QUICK).fit(X4, y)
+    assert clf.classes_.tolist() == ["cat", "dog"]
+    assert clf.transduction_.tolist() == ["cat", "cat", "dog", "dog"]
+    assert (clf.trusted_.tolist(), clf.verdict_) == ([True, False, True, False], "inconclusive")
+
+
+def test_a_class_called_minus_one_needs_another_marker():
+    with pytest.raises(ValueError, match=r"one class.*unlabeled="):
+        SemiSupervisedClassifier().fit(X4, [-1, -1, 1, 1])
+    with pytest.raises(ValueError, match="255"):
+        SemiSupervisedClassifier().fit(X4, np.array([0, 255, 1, 255], np.uint8))
+    clf = SemiSupervisedClassifier(unlabeled=0, **QUICK).fit(X4, [-1, 0, 1, 0])
+    assert clf.predict(X4).tolist() == [-1, -1, 1, 1]
+
+
+def test_a_grid_search_over_a_pipeline_scores_the_labeled_rows(blobs):
+    x, y = blobs(120)
+    pipeline = make_pipeline(StandardScaler(), SemiSupervisedClassifier(baseline=False))
+    grid = {"semisupervisedclassifier__method": ["label_spreading", "em"]}
+    search = GridSearchCV(pipeline, grid, cv=2).fit(x, np.where(np.arange(120) % 10, -1, y))
+    assert search.cv_results_["mean_test_score"].min() > 0.9
+
+
+def test_a_frame_may_hold_text_dates_and_gaps_and_is_matched_by_name():
+    y = np.arange(40) % 2
+    frame = pd.DataFrame(
+        {
+            "color": np.array(["red", "blue"])[y],
+            "day": pd.date_range("2024-01-01", periods=40),
+            "size": np.where(np.arange(40) % 7, np.arange(40), np.nan),
+        }
+    )
+    clf = SemiSupervisedClassifier(**QUICK).fit(frame, y)
+    np.testing.assert_array_equal(clf.predict(frame[["size", "day", "color"]]), y)
+    assert clf.feature_names_in_.tolist() == ["color", "day", "size"]
+
+
+def test_a_wide_sparse_matrix_is_never_made_dense():
+    y = np.arange(40) % 2
+    x = sparse.csr_array((np.ones(40), (np.arange(40), y)), shape=(40, 20_000))
+    clf = SemiSupervisedClassifier(**QUICK).fit(x, y)
+    assert clf._predictor.row_shape[0] <= 200
+    assert clf.score(x, y) == 1
+
+
+def test_a_scikit_learn_classifier_is_self_trained_and_judged(blobs):
+    x, y = blobs(120)
+    forest = RandomForestClassifier(10, random_state=0)
+    clf = SemiSupervisedClassifier("self_training", model=forest, settings={"threshold": 0.7})
+    assert clf.fit(x, np.where(np.arange(120) < 30, y, -1)).score(x, y) > 0.95
+    assert clf._predictor.variables.estimators_[0].tree_.weighted_n_node_samples[0] > 100
+    assert clf.verdict_.rows == 15
+
+
+@pytest.mark.parametrize("method", ["laplacian", "auto"])
+def test_regression_beats_the_labels_alone_on_a_spiral(method):
+    t = np.sqrt(np.random.default_rng(0).uniform(9, 250, 1500))
+    x, y = (
+        np.column_stack([t * np.cos(t), t * np.sin(t)]),
+        np.where(np.arange(1500) < 30, t, np.nan),
+    )
+    run = SemiSupervisedRegressor(method).fit(x[:1200], y[:1200])
+    alone = SemiSupervisedRegressor(method).fit(x[:30], y[:30])
+    assert run.score(x[1200:], t[1200:]) > 0.95 > 0.8 > alone.score(x[1200:], t[1200:])
+    assert run.verdict_ == "helped"
+    np.testing.assert_array_equal(run.transduction_[:30], t[:30])
+
+
+def test_regression_by_consistency_fits_a_line_and_takes_minus_one_as_a_value():
+    x = np.linspace(-1, 1, 50)[:, None]
+    y = [None if i % 7 else value for i, value in enumerate(x[:, 0])]
+    run = SemiSupervisedRegressor("pi", settings={"round_steps": 200}).fit(x, y)
+    assert run.score(x, x[:, 0]) > 0.95
+    assert run.transduction_[0] == -1

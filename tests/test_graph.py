@@ -1,0 +1,58 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from sklearn.neighbors import NearestNeighbors
+
+from ssljax import graph
+from ssljax.embedding import edge_histograms
+
+X = np.random.default_rng(0).normal(size=(203, 3)).astype("f")
+build = jax.jit(graph.build, static_argnums=1)
+
+
+@pytest.mark.parametrize("count", [1, 7, 203])
+def test_the_search_finds_scikit_learn_s_neighbors(count):
+    distance, index = NearestNeighbors(n_neighbors=count).fit(X).kneighbors(X[:20] + 0.1)
+    found = graph.nearest(X[:20] + 0.1, X, count)
+    np.testing.assert_array_equal(found[0], index)
+    np.testing.assert_allclose(found[1], distance**2, rtol=1e-4)
+
+
+def test_rows_outside_among_only_fill_up():
+    index, distance = graph.nearest(X[:1], X, 3, np.isin(np.arange(203), [5, 202]))
+    assert set(index[0, :2].tolist()) == {5, 202}
+    assert np.isinf(distance).tolist() == [[False, False, True]]
+
+
+def test_an_edge_stands_where_either_end_picks_it():
+    dense = build(jnp.array([[0.0], [1], [3], [7]]), 1, 0.0) @ jnp.eye(4)
+    assert dense.tolist() == [[0, 1, 0, 0], [1, 0, 1, 0], [0, 1, 0, 1], [0, 0, 1, 0]]
+
+
+def test_weights_follow_the_formula_whatever_the_units():
+    for unit in (1, 1000):
+        dense = build(unit * jnp.array([[0.0], [1], [3]]), 1, 2.0) @ jnp.eye(3)
+        np.testing.assert_allclose(dense[1], [np.exp(-2), 0, np.exp(-2 * 4 / 2.5)], rtol=1e-5)
+
+
+def test_identical_rows_give_finite_weights_and_no_lone_row():
+    assert (build(jnp.ones((30, 2)), 4, 4.0).degree >= 4).all()
+
+
+def test_sixty_thousand_rows_need_no_square_matrix():
+    program = build.lower(jax.ShapeDtypeStruct((60_000, 40), "f"), 10, 4.0).compile()
+    if jax.default_backend() == "cpu":
+        assert program.memory_analysis().temp_size_in_bytes < 60_000**2 / 10
+    assert "60000,60000" not in program.as_text()
+
+
+def test_edge_histograms_see_direction_and_hardly_see_a_small_shift():
+    bar = np.zeros((28, 28, 1), "f")
+    bar[4:24, 13] = 1
+    upright, moved, lying, blank = edge_histograms(
+        np.stack([bar, np.roll(bar, 1, axis=1), bar.swapaxes(0, 1), 0 * bar])
+    )
+    assert upright @ upright == pytest.approx(1)
+    assert upright @ moved > 0.9 > 0.3 > upright @ lying
+    assert not blank.any()

@@ -1,0 +1,94 @@
+"""Tables and image folders through the commands."""
+
+import csv
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from ssljax import cli
+
+CLASSES = np.array(["=1+1", "<b>", "plain"])
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cli, "configure_process", lambda: None)
+
+
+def write(name, header, rows):
+    with Path(name).open("w", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+
+
+def read(name):
+    with Path(name).open() as file:
+        return list(csv.DictReader(file))
+
+
+def train(*flags):
+    assert cli.main(["train", "--workdir=run", *flags]) == 0
+    return json.loads(Path("run/result.json").read_text())
+
+
+def test_a_table_gets_predictions_a_verdict_and_rows_to_label(blobs, capsys):
+    x, y = blobs(300)
+    labels = np.where(np.arange(300) < 90, CLASSES[y], "")
+    write(
+        "a.csv", ["Key", *"abcdef", "Kind"], zip(2**40 + np.arange(300), *x.T, labels, strict=True)
+    )
+    before = Path("a.csv").read_bytes()
+    result = train("--data=a.csv", "--label_column=kind", "--id_column=key", "--set=trees=5")
+    assert (result["method"], result["test_accuracy"], result["verdict_rows"]) == ("auto", None, 90)
+    assert result["verdict_sentence"] in capsys.readouterr().out
+    assert Path("a.csv").read_bytes() == before
+    assert 'id="candidates"' in Path("run/report.html").read_text()
+
+    rows = read("run/predictions.csv")
+    assert [row["Key"] for row in rows] == [str(2**40 + i) for i in range(300)]
+    assert [row["predicted_label"].lstrip("'") for row in rows] == CLASSES[y].tolist()
+    assert rows[0]["predicted_label"] == "'=1+1"
+    assert [row["trusted"] for row in rows[90:]].count("true") == result["trust"]["rows"] > 180
+    chosen = read("run/label_next.csv")
+    assert len(chosen) == 50
+    assert all(row == rows[int(row["row"])] and row["source"] == "predicted" for row in chosen)
+
+    write("b.csv", [*"FEDCBA", "key"], zip(*x.T[::-1], 2**40 + np.arange(300), strict=True))
+    assert cli.main(["predict", "--workdir=run", "--data=b.csv", "--output=c.csv"]) == 0
+    renamed = [{"Key" if k == "key" else k: v for k, v in row.items()} for row in read("c.csv")]
+    assert renamed[90:] == rows[90:]
+
+
+def test_an_image_folder_trains_and_predicts(capsys):
+    for number in range(24):
+        pixels = np.zeros((8, 8), np.uint8)
+        pixels[2 + number % 3, :] = 255
+        folder = Path("pictures", ("lying", "upright")[number % 2] if number < 6 else "unlabeled")
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels.T if number % 2 else pixels).save(folder / f"{number:02}.png")
+    train("--data=pictures", "--method=gan", "--model=mlp", "--steps=60")
+    assert "53 more labels" in capsys.readouterr().out
+    assert "data:image/png" in Path("run/report.html").read_text()
+    assert cli.main(["predict", "--workdir=run", "--data=pictures/unlabeled"]) == 0
+    rows = read("predictions.csv")
+    assert [row["predicted_label"] for row in rows] == ["lying", "upright"] * 9
+    assert (rows[0]["file"], rows[0]["trusted"]) == ("06.png", "false")
+
+
+@pytest.mark.parametrize(
+    ("far", "flags", "words"),
+    [
+        (100, ["--method=label_spreading"], "No label reaches 30 rows"),
+        (100, ["--method=supervised", "--model=knn"], "collapsed onto one class"),
+        (0, ["--method=fixmatch", "--steps=5", "--set=threshold=1"], "ever passed the threshold"),
+    ],
+)
+def test_a_run_that_went_wrong_says_so(blobs, capsys, far, flags, words):
+    x, y = blobs(60)
+    x[30:] = x[30:] / 100 + [far, 0, 0, far, 0, 0]
+    np.savez("a.npz", x=x, y=np.where(np.arange(60) < 30, y, -1))
+    assert words in " ".join(train("--data=a.npz", "--nobaseline", *flags)["warnings"])
+    assert words in capsys.readouterr().out
