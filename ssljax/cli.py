@@ -1,21 +1,12 @@
-"""The `ssljax` command."""
+"""The `ssljax` command. It imports JAX only when there is work, so that `--help` is quick."""
 
 import logging
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-import jax
-from absl.flags import Error as FlagError
-from absl.flags import FlagValues
-
-from ssljax import flags, recipes, training
-from ssljax.data import sources
-from ssljax.hyperparameters import require_choice
-from ssljax.run import predictions
-from ssljax.run.predictor import Predictor
-from ssljax.types import InputError
+from ssljax import __version__
 
 _USAGE = """\
 Semi-supervised learning in JAX.
@@ -29,6 +20,8 @@ Semi-supervised learning in JAX.
 
 def configure_process() -> None:
     """Quiets the libraries, and keeps compiled programs between runs."""
+    import jax
+
     logging.getLogger("absl").setLevel(logging.ERROR)
     if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
         cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
@@ -39,20 +32,15 @@ def configure_process() -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command, and returns the exit code: 2 for bad input."""
     command, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
-    if command in ("--help", "-h", "help"):
-        print(_USAGE)
+    if command in ("--help", "-h", "help", "--version"):
+        print(__version__ if command == "--version" else _USAGE)
         return 0
+    from ssljax import commands
+    from ssljax.types import InputError
+
     try:
-        require_choice(command, _COMMANDS, "command")
-        define, run = _COMMANDS[command]
-        values = FlagValues()
-        define(values)
-        if "--help" in arguments or "-h" in arguments:
-            print(f"ssljax {command}\n{flags.describe(values)}")
-            return 0
-        _parse(command, values, arguments)
         configure_process()
-        run(values)
+        commands.run(command, arguments)
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2
@@ -60,75 +48,3 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("Stopped. To resume, repeat the command with this run's --workdir.", file=sys.stderr)
         return 130
     return 0
-
-
-def _parse(command: str, values: FlagValues, arguments: list[str]) -> None:
-    try:
-        stray = values([command, *arguments])[1:]
-    except FlagError as error:
-        raise InputError(f"{str(error).rstrip('.')}. See `ssljax {command} --help`.") from error
-    if stray:
-        raise InputError(f"{stray[0]!r} is not a flag. Write flags as --name=value.")
-
-
-def _train(values: FlagValues) -> None:
-    request = flags.read_job(values)
-    _join_hosts(values.coordinator, values.num_processes, values.process_id)
-    training.train(request)
-
-
-def _join_hosts(coordinator: str | None, count: int | None, index: int | None) -> None:
-    if coordinator is None and count is None and index is None:
-        return
-    if coordinator == "auto":
-        try:
-            jax.distributed.initialize()
-        except ValueError as error:
-            raise InputError(
-                "--coordinator=auto found no cluster. Give its host:port, --num_processes and "
-                "--process_id."
-            ) from error
-        return
-    port = (coordinator or "").rpartition(":")[2]
-    if not port.isdigit() or count is None or index is None or index >= count:
-        raise InputError(
-            "Several hosts need --coordinator=host:port, --num_processes, and a --process_id "
-            "from 0 to one less than that."
-        )
-    # Listen on the given address alone, and do not probe for cloud clusters.
-    jax.distributed.initialize(
-        coordinator,
-        count,
-        index,
-        cluster_detection_method="deactivate",
-        coordinator_bind_address=coordinator,
-    )
-
-
-def _predict(values: FlagValues) -> None:
-    if not (values.workdir and values.data):
-        raise InputError("predict needs --workdir, a finished run, and --data, the rows to label.")
-    output = Path(values.output).expanduser()
-    if output.exists():
-        raise InputError(f"{output} exists. Remove it, or choose another --output.")
-    predictor = Predictor.load(Path(values.workdir).expanduser() / "model")
-    rows = sources.load_features(values.data, predictor.reader, values.data_dir, values.encoding)
-    logits = predictor.outputs(rows.x)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    predictions.write(output, predictor, logits, rows.ids)
-    print(f"Wrote {len(logits):,} predictions to {output}")
-
-
-def _methods(values: FlagValues) -> None:
-    lines = {"auto": "The default. Blends the best candidates for a table; fixmatch for images."}
-    lines |= {name: recipe.summary for name, recipe in recipes.RECIPES.items()}
-    for name, line in lines.items():
-        print(f"{name:<26}{line}")
-
-
-_Action = Callable[[FlagValues], None]
-_COMMANDS: dict[str, tuple[_Action, _Action]] = {
-    "train": (flags.define_train, _train),
-    "predict": (flags.define_predict, _predict),
-    "methods": (lambda values: None, _methods),
-}

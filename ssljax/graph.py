@@ -78,7 +78,7 @@ def build(x: Array, num_neighbors: int, sharpness: ArrayLike) -> Graph:
     The weight is `exp(-sharpness · d² / r²)`, where r² is the mean of both rows' squared distances
     to their farthest neighbor. So units do not matter, and sharpness 0 gives weights of 1.
     """
-    x = x - x.mean(axis=0)
+    x = lax.optimization_barrier(x - x.mean(axis=0))  # Rounded once, equal rows stay equal.
     size = blocks.block_size(search_cost(len(x)))
     neighbors, distance = blocks.map_rows(lambda b: nearest(b, x, num_neighbors + 1), x, size)
     reach = distance.max(axis=1)

@@ -20,7 +20,7 @@ from ssljax.data.split import Split
 from ssljax.job import Job
 from ssljax.run import devices, display, documents, findings, predictions, report, workdir
 from ssljax.run.fitting import Training
-from ssljax.types import UNLABELED, InputError
+from ssljax.types import UNLABELED, Data, InputError
 
 _PACKAGES = ("ssljax", "jax", "jaxlib", "flax", "optax", "numpy", "scikit-learn")
 _COLLAPSE = 0.95
@@ -153,18 +153,20 @@ def _config(job: Job, dataset: Dataset, problem: Split) -> dict[str, Any]:
 
 def _own_parts(job: Job, training: Training) -> dict[str, str]:
     """Checksums of what a user's module and optimizer compute, since neither has a name."""
-    model, data = training.learner.model, training.problem.data
+    model = training.learner.model
     if job.optimizer is None and not isinstance(model, models.OwnNetwork):
         return {}
 
-    def exercise() -> Any:
+    def exercise(data: Data) -> Any:
         variables = model.init(jax.random.key(0), data)
         params = variables.get("first", variables).get("params")
         update = job.optimizer and job.optimizer.update(params, job.optimizer.init(params), params)
         return model.predict(variables, data.scaling(data.x[:1])), update
 
     return {
-        "code_checksum": _checksum(re.sub(r"0x\w+", "", f"{job.model}{jax.make_jaxpr(exercise)()}"))
+        "code_checksum": _checksum(
+            re.sub(r"0x\w+", "", f"{job.model}{jax.make_jaxpr(exercise)(training.problem.data)}")
+        )
     }
 
 

@@ -1,12 +1,15 @@
 import csv
 import json
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from ssljax import cli, recipes
-from ssljax.run import loop
+from ssljax.run import loop, workdir
 from ssljax.run.checkpoints import Checkpoints
 
 CLASSES = np.array([3, 7, 20])
@@ -118,6 +121,35 @@ def test_an_interrupted_run_resumes_to_the_same_files(monkeypatch):
     assert resumed["stop_reason"] == "rounds_used_up"
     assert records() == records("unbroken")
     assert table("run/predictions.csv") == table("unbroken/predictions.csv")
+
+
+def test_ctrl_c_saves_and_a_damaged_checkpoint_falls_back_on_the_one_before(monkeypatch, capsys):
+    flags = [*QUICK, "--labels=9", "--nobaseline"]
+    train(*flags, workdir="unbroken")
+    append = workdir.MetricsLog.append
+
+    def press(self, record):
+        if record["step"] in (20, 40):
+            signal.raise_signal(signal.SIGINT)
+        append(self, record)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(workdir.MetricsLog, "append", press)
+        patch.setattr(loop, "CHECKPOINT_SECONDS", 1000)
+        assert [cli.main(["train", "--workdir=run", *flags]) for _ in range(2)] == [130, 130]
+    assert "To resume" in capsys.readouterr().err
+    for path in Path("run/checkpoints/40").rglob("*"):
+        if path.is_file():
+            path.write_bytes(path.read_bytes()[:5])
+    assert train(*flags)["resumed_from_step"] == 20
+    assert records() == records("unbroken")
+
+
+def test_help_imports_no_jax():
+    code = (
+        "import sys; from ssljax import cli; cli.main(['--help']); assert 'jax' not in sys.modules"
+    )
+    assert "ssljax train" in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 
 def test_no_earlier_result_is_overwritten(capsys):

@@ -4,7 +4,6 @@ import contextlib
 from dataclasses import replace
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -15,6 +14,7 @@ from ssljax.run import devices, loop, programs
 from ssljax.run.checkpoints import Checkpoints
 from ssljax.run.predictor import Predictor
 
+PROGRAMS = (programs.init, programs.advance, programs.end_round)
 SMALL = {"rounds": 3, "num_clusters": 3, "threshold": 0.7, "neighbors": 3}
 CASES = [(name, None, "default") for name in recipes.RECIPES] + [
     ("self_training", "gaussians", "default"),
@@ -46,6 +46,8 @@ def learner(request, problem):
 
 @pytest.fixture(scope="module")
 def trained(learner, problem):
+    for program in PROGRAMS:
+        program.clear_cache()
     return train(learner, problem)
 
 
@@ -73,14 +75,10 @@ def test_the_same_seed_gives_the_same_result(learner, problem, trained):
     assert_identical(train(learner, problem), trained)
 
 
-def test_compiles_once_for_all_steps_rounds_seeds_and_rates(learner, problem):
-    compiled = (programs.init, programs.advance, programs.end_round)
+def test_compiles_once_for_all_steps_rounds_seeds_and_rates(learner, problem, trained):
     rate = {"learning_rate": 0.002} if "learning_rate" in hyperparameters.values(learner) else {}
-    for program in compiled:
-        program.clear_cache()
-    train(learner, problem)
     train(hyperparameters.override(learner, rate), problem, seed=1)
-    assert [program._cache_size() for program in compiled] == [1, 1, 1]
+    assert [program._cache_size() for program in PROGRAMS] == [1, 1, 1]
 
 
 def test_resuming_is_exact(learner, problem, trained, tmp_path, monkeypatch):
@@ -100,16 +98,17 @@ def test_resuming_is_exact(learner, problem, trained, tmp_path, monkeypatch):
     assert_identical(resumed, trained)
 
 
-def test_a_batch_without_labels_is_finite(learner, problem):
-    @jax.jit
-    def step(data):
-        state = learner.init(jax.random.key(0), data)
-        batch = batches.draw(learner.plan, state, data, batches.sampler(state.selection))
-        batch = replace(batch, target=0 * batch.target, weight=0 * batch.weight)
-        state, metrics = learner.step(replace(state, step=state.step + 20), batch)
-        return state.variables, state.optimizer, metrics
-
-    assert all(jnp.isfinite(leaf).all() for leaf in jax.tree.leaves(step(problem.data)))
+def test_a_batch_without_labels_is_finite(learner, problem, trained):
+    with devices.use():
+        placed, data = devices.place(learner), devices.place(problem.data, len(problem.truth))
+        state = programs.init(placed, np.uint32(0), data)
+        batch = batches.draw(learner.plan, *devices.unpack((state, data)), programs.prepare(state))
+    batch = replace(batch, target=0 * batch.target, weight=0 * batch.weight)
+    state, metrics = jax.jit(learner.step)(
+        replace(devices.unpack(state), step=state.step + 20), batch
+    )
+    leaves = jax.tree.leaves((state.variables, state.optimizer, state.method, metrics))
+    assert all(np.isfinite(leaf).all() for leaf in leaves)
 
 
 def test_a_saved_model_predicts_the_same(learner, problem, trained, tmp_path):

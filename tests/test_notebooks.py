@@ -11,6 +11,8 @@ NOTEBOOKS = sorted((Path(__file__).parents[1] / "colab").glob("*.ipynb"))
 CHECKS = {
     "quick_start": "pi['steps'] == 40 and ensembling['test_accuracy'] > 0.3",
     "data_selection": "all(run['pseudo_labels'] > 0 for run in results.values())",
+    "gallery": "accuracies['em'] < accuracies['Labels alone'] - 0.1",
+    "your_own_data": "new['trusted'].mean() > 0.5 and result['verdict_rows'] == 200",
     "your_own_loop": "counts[-1, -1] == 50 < counts[0, -1] and accuracies[:, -1].min() > 0.7",
 }
 

@@ -88,7 +88,7 @@ def test_an_image_folder_trains_and_predicts(capsys):
 )
 def test_a_run_that_went_wrong_says_so(blobs, capsys, far, flags, words):
     x, y = blobs(60)
-    x[30:] = x[30:] / 100 + [far, 0, 0, far, 0, 0]
+    x[30:] = x[30:] / 100 + far
     np.savez("a.npz", x=x, y=np.where(np.arange(60) < 30, y, -1))
     assert words in " ".join(train("--data=a.npz", "--nobaseline", *flags)["warnings"])
     assert words in capsys.readouterr().out

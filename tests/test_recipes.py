@@ -59,7 +59,7 @@ def test_settings_reach_every_depth_and_steps_are_shared_among_rounds():
     [
         ({"method": "Pi"}, "Did you mean 'pi'"),
         ({"model": "cnn"}, "needs images"),
-        ({"model": "knn"}, "no gradients"),
+        ({"method": "pi", "model": "knn"}, "no gradients"),
         ({"preset": "best"}, "default, paper"),
         ({"augmentation": "photo"}, "needs images"),
         ({"steps": 0}, "at least 1"),

@@ -3,7 +3,8 @@
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 
-from paper import comparison, curves, markdown
+from harness import markdown
+from paper import comparison, curves
 from paper.experiment import Result
 
 Results = Mapping[str, Result]

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from matplotlib.figure import Figure
 
-from paper import markdown
+from harness import markdown
 from paper.experiment import Result
 from paper.lab import Lab, Scores
 from ssljax.job import Job

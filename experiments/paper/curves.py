@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from paper import markdown
+from harness import markdown
 from paper.experiment import Result
 from paper.lab import Lab, flags_of
 from ssljax.hyperparameters import Value

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from paper import cells
+from harness import cells
 from ssljax.data.dataset import Dataset
 from ssljax.hyperparameters import Value
 from ssljax.job import Job

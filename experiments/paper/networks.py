@@ -4,7 +4,7 @@ import statistics
 from dataclasses import replace
 from typing import Any
 
-from paper import cells
+from harness import cells
 from paper.comparison import Row
 from paper.lab import QUICK, SHORT, Lab
 from speed import steps, timing

@@ -34,6 +34,5 @@ class Autoencoder(Method):
         decoded = Decoder(batch.x.shape[1:]).apply(forward.companion, hidden)
         reconstruction = jnp.mean((jnp.asarray(decoded) - batch.x) ** 2)
         supervised = losses.cross_entropy(logits, batch.target, batch.weight)
-        # Adam carries the size of the first loss's gradients over, so both have the same scale.
-        loss = jnp.where(progress < self.pretraining, 30 * reconstruction, supervised)
+        loss = jnp.where(progress < self.pretraining, reconstruction, supervised)
         return loss, (state, {"cross_entropy": supervised, "reconstruction": reconstruction})

@@ -35,7 +35,7 @@ class GAN(Method):
     """
 
     augment: Augment
-    fake_batch: int = static(64, low=2)
+    fake_batch: int = static(32, low=2)
     fake_weight: float = traced(0.5)
     input_noise: float = traced(0.3)
 

@@ -1,6 +1,8 @@
 """The recipes of the FixMatch family: one method, and a selector each."""
 
-from ssljax import methods, select
+from dataclasses import replace
+
+from ssljax import augment, methods, select
 from ssljax.learners import Learner
 from ssljax.recipes import networks
 from ssljax.recipes.context import Context
@@ -25,4 +27,8 @@ def softmatch(c: Context) -> Learner:
 
 def _match(c: Context, selector: select.Selector, **weights: float) -> Learner:
     method = methods.Match(c.augment, selector, **weights)
-    return networks.with_decay(c, networks.gradient(networks.noisy(c), method, 12, 60))
+    learner = networks.gradient(networks.noisy(c), method, 12, 60)
+    if isinstance(c.augment, augment.Photo) and not c.paper:
+        # Photographs are still being learned when handwriting is done.
+        learner = replace(learner, round_steps=learner.round_steps * 3 // 2)
+    return networks.with_decay(c, learner)

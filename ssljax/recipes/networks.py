@@ -64,8 +64,12 @@ def autoencoder(c: Context) -> Learner:
 
 
 def s3vm(c: Context) -> Learner:
-    return gradient(c, methods.S3VM(c.augment), 32, 96)
+    learner = gradient(c, methods.S3VM(c.augment), 32, 96)
+    return replace(learner, round_steps=min(learner.round_steps, 4000), learning_rate=0.01)
 
 
 def gan(c: Context) -> Learner:
-    return gradient(c, methods.GAN(c.augment), 16, 48)
+    learner = gradient(c, methods.GAN(c.augment), 16, 48)
+    # Without dropout the discriminator soon wins, and generated rows teach it nothing more.
+    settings = {"dropout": 0.4, "round_steps": min(learner.round_steps, 8000)}
+    return learner if c.paper else hyperparameters.override(learner, settings)

@@ -39,9 +39,11 @@ def gmm(c: Context) -> Learner:
 
 
 def co_training(c: Context) -> Learner:
-    selector = select.chain(select.Percentile(per_class=True), select.Confidence(0.8))
-    single = _self_training(c, selector)
-    return CoTraining(Pair(single.learner), selector, single.rounds)
+    single = _self_training(c, select.Confidence(0.8))
+    if isinstance(single.learner, Gradient) and not (c.linear or c.paper):
+        single = hyperparameters.override(single, {"rounds": 5, "round_steps": 2 * _ROUND_STEPS})
+    # Half a row misleads often, so every round labels the rows afresh.
+    return CoTraining(Pair(single.learner), single.selector, single.rounds, take_back=1.0)
 
 
 def _self_training(c: Context, selector: select.Selector) -> SelfTraining:

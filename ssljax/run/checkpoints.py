@@ -11,12 +11,12 @@ from ssljax.types import InputError
 
 
 class Checkpoints:
-    """Keeps the latest checkpoint in `folder`. Each host writes its own rows."""
+    """Keeps the latest two checkpoints in `folder`. Each host writes its own rows."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         options = ocp.CheckpointManagerOptions(
-            max_to_keep=1, enable_async_checkpointing=False, cleanup_tmp_directories=True
+            max_to_keep=2, enable_async_checkpointing=False, cleanup_tmp_directories=True
         )
         self._manager = ocp.CheckpointManager(folder.resolve(), options=options)
 
@@ -24,27 +24,36 @@ class Checkpoints:
         items = ocp.args.Composite(
             state=ocp.args.StandardSave(_by_name(state)), progress=ocp.args.JsonSave(progress)
         )
-        self._manager.save(step, args=items, force=True)
+        try:
+            self._manager.save(step, args=items, force=True)
+        except ValueError as error:  # TensorStore reports a full disk as this.
+            raise InputError(
+                f"A checkpoint could not be written to {self._folder}. Free some space, and repeat "
+                f"the command to resume. ({str(error).partition('[')[0].strip()})"
+            ) from error
 
     def restore(self, like: State) -> tuple[State, dict[str, Any]] | None:
-        """The latest state, laid out as `like` is, and the progress saved with it."""
-        step = self._manager.latest_step()
-        if step is None:
-            return None
-        target = _by_name(like)
+        """The latest readable state, laid out as `like` is, and the progress saved with it."""
+        steps, target = sorted(self._manager.all_steps(), reverse=True), _by_name(like)
         # Not strict: the padding after the last row depends on the number of devices.
         items = ocp.args.Composite(
             state=ocp.args.StandardRestore(target, strict=False), progress=ocp.args.JsonRestore()
         )
-        try:
-            restored = self._manager.restore(step, args=items)
-        except Exception as error:  # Orbax and TensorStore raise many kinds, and bare ones.
-            raise InputError(
-                f"The checkpoint in {self._folder} cannot be read ({type(error).__name__}). "
-                "Restore it from a backup, or start again in a new --workdir."
-            ) from error
-        leaves = [restored["state"][name] for name in target]
-        return jax.tree.unflatten(jax.tree.structure(like), leaves), restored["progress"]
+        for position, step in enumerate(steps):
+            try:
+                restored = self._manager.restore(step, args=items)
+            except Exception as error:  # Orbax and TensorStore raise many kinds, and bare ones.
+                if step != steps[-1]:
+                    continue
+                raise InputError(
+                    f"No checkpoint in {self._folder} can be read ({type(error).__name__}). "
+                    "Restore them from a backup, or start again in a new --workdir."
+                ) from error
+            for damaged in steps[:position]:  # Orbax would not save that step again.
+                self._manager.delete(damaged)
+            leaves = [restored["state"][name] for name in target]
+            return jax.tree.unflatten(jax.tree.structure(like), leaves), restored["progress"]
+        return None
 
 
 def _by_name(state: State) -> dict[str, jax.Array]:

@@ -1,9 +1,12 @@
 """The training loop: rounds of steps, with logs and checkpoints between dispatches."""
 
+import contextlib
 import dataclasses
 import math
+import signal
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -69,22 +72,26 @@ def train(
     hooks.on_start(progress.step)
 
     sampler = programs.prepare(state)
-    while not progress.stop_reason:
-        count = min(_dispatch_steps(plan), plan.round_steps - progress.step % plan.round_steps)
-        state, metrics = programs.advance(learner, state, data, sampler, np.int32(count))
-        step, stop_reason = progress.step + count, None
-        record: Record = {"step": step} | {name: float(v) for name, v in metrics.items()}
-        require_converging(record.get("loss", 0.0), step)
-        if metrics:
-            hooks.on_record(record)
-        if step % plan.round_steps == 0:
-            state, stop_reason = _end_round(learner, state, data, plan, step, hooks)
-            sampler = programs.prepare(state)
-        progress = Progress(step, time.monotonic() - started, stop_reason)
-        due = time.monotonic() - last_saved >= CHECKPOINT_SECONDS
-        if checkpoints and (stop_reason or devices.leader_says(due)):
-            checkpoints.save(step, state, dataclasses.asdict(progress))
-            last_saved = time.monotonic()
+    with _deferred_interrupt(checkpoints is not None) as interrupted:
+        while not progress.stop_reason:
+            count = min(_dispatch_steps(plan), plan.round_steps - progress.step % plan.round_steps)
+            state, metrics = programs.advance(learner, state, data, sampler, np.int32(count))
+            step, stop_reason = progress.step + count, None
+            record: Record = {"step": step} | {name: float(v) for name, v in metrics.items()}
+            require_converging(record.get("loss", 0.0), step)
+            if metrics:
+                hooks.on_record(record)
+            if step % plan.round_steps == 0:
+                state, stop_reason = _end_round(learner, state, data, plan, step, hooks)
+                sampler = programs.prepare(state)
+            progress = Progress(step, time.monotonic() - started, stop_reason)
+            due = time.monotonic() - last_saved >= CHECKPOINT_SECONDS
+            stopping = devices.leader_says(interrupted.is_set()) and not stop_reason
+            if checkpoints and (stop_reason or stopping or devices.leader_says(due)):
+                checkpoints.save(step, state, dataclasses.asdict(progress))
+                last_saved = time.monotonic()
+            if stopping:
+                raise KeyboardInterrupt
     return state, progress
 
 
@@ -99,6 +106,25 @@ def require_converging(loss: float, step: int) -> None:
             f"Training diverged: the loss was {loss:.3g} by step {step:,}. Lower the learning "
             "rate, for example with --set learning_rate=0.001."
         )
+
+
+@contextlib.contextmanager
+def _deferred_interrupt(wanted: bool) -> Iterator[threading.Event]:
+    """The first Ctrl-C only sets the event, so that the run can save. A second one stops it."""
+    interrupted, usual = threading.Event(), signal.getsignal(signal.SIGINT)
+
+    def defer(*_: object) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, usual)
+
+    main = threading.current_thread() is threading.main_thread()
+    with contextlib.ExitStack() as stack:
+        if wanted and main and usual is signal.default_int_handler:
+            signal.signal(signal.SIGINT, defer)
+            stack.callback(signal.signal, signal.SIGINT, usual)
+        yield interrupted
+    if interrupted.is_set():
+        raise KeyboardInterrupt
 
 
 def _end_round(

@@ -1,11 +1,15 @@
 """Downloads, from a server on this machine."""
 
+import dataclasses
 import functools
+import hashlib
 import http.server
 import io
 import shutil
 import socket
+import tarfile
 import threading
+from pathlib import Path
 
 import numpy as np
 import PIL.Image
@@ -84,7 +88,7 @@ def test_a_wrong_checksum_is_refused(server, idx_folder, tmp_path):
 
 def test_no_network_names_the_way_around_it(server, tmp_path):
     stop(server)
-    with pytest.raises(InputError, match=r"Check the network, or put the four \.gz files"):
+    with pytest.raises(InputError, match=r"Check the network, or put .*-ubyte\.gz in that folder"):
         sources.load("mnist", str(tmp_path / "data"))
 
 
@@ -127,3 +131,26 @@ def test_a_prepared_set_is_read(tmp_path):
 def test_a_set_that_is_not_prepared_says_how_to_prepare_it(tmp_path):
     with pytest.raises(InputError, match="tfds build cifar10"):
         sources.load("tfds:cifar10", str(tmp_path))
+
+
+def test_cifar10_is_verified_and_read_from_its_archive(tmp_path, monkeypatch):
+    (url, info), folder = *catalog.url_infos("cifar10").items(), tmp_path / "cifar10"
+    images = np.random.default_rng(0).integers(256, size=(6, 32, 32, 3), dtype=np.uint8)
+    folder.mkdir()
+    with tarfile.open(folder / info.filename, "w:gz") as archive:
+        for name, rows in (
+            ("test_batch", [4, 5]),
+            ("data_batch_2", [2, 3]),
+            ("data_batch_1", [0, 1]),
+        ):
+            raw = b"".join(bytes([i]) + images[i].transpose(2, 0, 1).tobytes() for i in rows)
+            (tmp_path / name).write_bytes(raw)
+            archive.add(tmp_path / name, f"cifar-10-batches-bin/{name}.bin")
+    raw = (folder / info.filename).read_bytes()
+    ours = dataclasses.replace(info, size=len(raw), checksum=hashlib.sha256(raw).hexdigest())
+    monkeypatch.setattr(
+        catalog, "url_infos", lambda name: {f"http://127.0.0.1:9/{Path(url).name}": ours}
+    )
+    dataset = sources.load("cifar10", str(tmp_path))
+    np.testing.assert_array_equal(np.concatenate([dataset.x, dataset.x_test]), images)
+    assert (dataset.y.tolist(), dataset.y_test.tolist()) == ([0, 1, 2, 3], [4, 5])

@@ -46,7 +46,7 @@ def test_an_unreadable_or_huge_image_is_named(folder, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(InputError, match="48 pixels"):
         patch.setitem(limits.LIMITS, "pixels in an image", 10)
         sources.load(str(folder))
-    (folder / "dog/broken.png").write_bytes((folder / "cat/a.png").read_bytes()[:60])
+    (folder / "dog/broken.png").write_bytes((folder / "cat/a.png").read_bytes()[:45])
     with pytest.raises(InputError, match=r"broken\.png cannot be read"):
         sources.load(str(folder))
 

@@ -28,6 +28,8 @@ def test_idx_files_are_read_zipped_or_not_and_under_their_other_names(idx_folder
         (lambda raw: raw[:40], "truncated"),
         (lambda raw: gzip.decompress(raw)[:-1], "239 of 240"),
         (lambda raw: b"<html>Not found</html>", "not an IDX file of images"),
+        (lambda raw: b"\0\0\x08\x03" + b"\xff" * 12, "the limit is"),
+        (lambda raw: b"\0\0\x08\x03" + b"\0\0\x08\0" * 3, "0 of 8,589,934,592"),
         (lambda raw: b"", "not an IDX file"),
     ],
 )

@@ -1,5 +1,4 @@
 import csv
-import datetime
 import io
 
 import numpy as np
@@ -79,6 +78,7 @@ def test_a_clean_table(load):
         text([row[::-1] for row in ROWS], HEADER[::-1]),
         text([[n, *row, ""] for n, row in enumerate(ROWS)], ["", *HEADER, ""]),
         text().replace(",\r", "\r"),
+        text([["", "-", "-", "", ""], *ROWS, ["Total", "1244.25", "", "", ""]]),
     ],
 )
 def test_a_table_as_people_save_it_reads_as_the_clean_one(load, content):
@@ -88,7 +88,7 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(load, content):
 @pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
 def test_typed_files_read_as_the_clean_one(load, suffix):
     frame = pl.DataFrame(ROWS, HEADER, orient="row").with_columns(
-        pl.col("size").cast(float, strict=False), pl.col("seen").cast(datetime.date)
+        pl.col("size").cast(float, strict=False), pl.col("seen").str.to_date()
     )
     content = io.BytesIO()
     frame.write_excel(content) if suffix == "xlsx" else frame.write_parquet(content)
@@ -130,6 +130,7 @@ def test_free_text_becomes_tf_idf(load):
         (text(with_column(3, ["1/2/2024"] * 4 + ["3/4/2024"])), "day first or month first"),
         (text() + "a,b,c,d,e,f\n", "row 7 has 6 cells"),
         (text() + '"a,b\n', "quotes"),
+        (text() + "Source: a survey\n", "row 7 has 1 cell.*remark"),
         ("", "empty"),
         ("id,label\n1,a\n2,b\n", "no column to learn from"),
     ],

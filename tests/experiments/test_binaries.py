@@ -50,3 +50,22 @@ def test_bad_input_ends_with_one_message_and_leaves_nothing(tmp_path, flag, mess
     assert refused.returncode == 2
     assert message in refused.stderr.splitlines()[-1]
     assert not (tmp_path / "runs").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "output", "words"),
+    [
+        ("classical", ["--only=label_spreading"], "classical.md", "scikit-learn, given our"),
+        (
+            "few_labels",
+            ["--methods=pi", "--labels=20", "--pool=foreign"],
+            "few_labels.md",
+            "| 20 |",
+        ),
+        ("visual_words", ["--classes=0,1"], "visual_words.md", "`em`"),
+    ],
+)
+def test_a_binary_on_images_writes_its_table(tmp_path, name, flags, output, words):
+    done = run(name, "--data=digits", "--quick", "--workdir=out", *flags, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert words in (tmp_path / "out" / output).read_text(encoding="utf-8")

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from paper import cells
+from harness import cells
 from paper.lab import QUICK, Lab, flags_of
 from ssljax import cli
 from ssljax.data import sources

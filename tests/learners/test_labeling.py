@@ -77,9 +77,7 @@ def test_each_view_labels_rows_that_the_other_cannot():
     x = np.tile(np.vstack([half, np.roll(half, 4, axis=1)]), (5, 1)).astype("f")
     truth = np.tile(np.repeat([3, 20], 7), 5)
     y = np.where(np.arange(70) % 7 == 0, truth, -1)
-    job = Job(
-        method="co_training", model="naive_bayes", settings={"percentile": 0, "smoothing": 0.01}
-    )
+    job = Job(method="co_training", model="naive_bayes", settings={"smoothing": 0.01})
     with devices.use():
         run = fitting.fit(job.prepare(Dataset(x, y)))
     assert [r["added"] for r in run.records][:6] == [10] * 6

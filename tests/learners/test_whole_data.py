@@ -1,6 +1,7 @@
 """EM, clusters and graphs against their formulas."""
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy import stats
@@ -28,7 +29,7 @@ def fit(x, y, method, model=None, **settings):
 
 
 def dense_graph(run):
-    return np.array(graph.build(run.predictor.variables["rows"], 10, 4.0) @ np.eye(60), float)
+    return np.array(graph.build(run.predictor.variables["rows"], 10, 4.0) @ jnp.eye(60), float)
 
 
 def test_label_spreading_on_a_chain_of_four():

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from scipy.special import expit
 
 from ssljax import methods, select
 from ssljax.augment import Identity
@@ -44,9 +45,7 @@ def test_the_teacher_is_first_a_plain_mean_and_then_a_moving_one():
         _, (state, metrics) = method.loss(forward, state, KEY, batch_of([[0.5, 0.5]]), END)
         teachers.append(float(method.final_params(None, state)[0]))
     assert teachers == pytest.approx([4, 3, 0.6 * 3 + 0.4 * 8])
-    assert metrics["consistency"] == pytest.approx(
-        (jax.nn.sigmoid(8.0) - jax.nn.sigmoid(5.0)) ** 2, rel=1e-3
-    )
+    assert metrics["consistency"] == pytest.approx((expit(8) - expit(5)) ** 2, rel=1e-3)
 
 
 @pytest.mark.parametrize("dtype", [jnp.float32, jnp.bfloat16])

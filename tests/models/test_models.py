@@ -69,3 +69,15 @@ def test_a_knn_tie_goes_to_the_nearer_row():
     x, model = jnp.array([[0], [0.1], [1], [1.1]]), models.NearestNeighbors()
     variables = model.init(KEY, Data(x, jnp.array([0, -1, 1, -1]), Scaling(0.0, 1.0), 2))
     assert model.predict(variables, x).argmax(axis=1).tolist() == [0, 0, 1, 1]
+
+
+def test_the_wide_resnet_has_its_published_size_and_learns_from_color_images():
+    model, x = models.MODELS["wide_resnet"], jax.random.uniform(KEY, (4, 8, 8, 3))
+    variables = jax.jit(model.init)(KEY, Data(x, None, Scaling(0.0, 1.0), 10))
+    assert sum(leaf.size for leaf in jax.tree.leaves(variables["params"])) == 1_467_610
+
+    def loss(params):
+        return -jax.nn.log_softmax(model.forward({"params": params}, None, x)[0])[:, 0].mean()
+
+    grads = jax.jit(jax.grad(loss))(variables["params"])
+    assert all(np.isfinite(g).all() and np.any(g) for g in jax.tree.leaves(jax.device_get(grads)))

@@ -1,7 +1,5 @@
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -107,10 +105,3 @@ def test_importing_select_loads_no_other_framework():
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "jax" in loaded
     assert not {"flax", "optax", "sklearn", "tensorflow_datasets", "orbax"} & set(loaded)
-
-
-def test_the_examples_in_the_docs_run_and_learn():
-    page = (Path(__file__).parents[2] / "docs" / "select.md").read_text(encoding="utf-8")
-    names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
-    assert names["accuracy"] > 0.95

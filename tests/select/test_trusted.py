@@ -25,7 +25,7 @@ def test_the_search_keeps_the_bound_and_trusts_most_of_what_it_can():
     # Above a threshold t, the error is 0.3 (1 - t)² / 3, which is 5% at t = 0.293.
     thresholds = simulate(1000, lambda scores: 0.3 * (1 - scores) ** 2)
     assert np.mean(thresholds < 0.293) <= 0.05
-    assert np.median(thresholds) < 0.45
+    assert np.median(1 - thresholds) > 2 / 3 * (1 - 0.293)
 
 
 @pytest.mark.parametrize(("count", "trusted"), [(58, 0), (59, 10)])

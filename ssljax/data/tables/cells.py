@@ -4,6 +4,7 @@ import csv
 import dataclasses
 import io
 import itertools
+import re
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -21,6 +22,7 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _HEADER_ROWS = 50
 _CHUNK_ROWS = 20_000
+_TOTALS = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 
 # A row's number as the user's editor or spreadsheet shows it, and its cells.
 Row = tuple[int, list[str]]
@@ -100,6 +102,10 @@ def _text_rows(path: Path, encoding: str | None) -> tuple[Iterator[Row], list[st
         text = raw.decode(encoding).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
         raise InputError(f"{path} is not text in {encoding}. Name its --encoding.") from error
+    if "\0" in text:
+        raise InputError(
+            f"{path} is not text in {encoding}. Save it as CSV, or name its --encoding."
+        )
     dialect = clevercsv.Sniffer().sniff(text[:20_000], delimiters="".join(_SEPARATORS))
     separator = (dialect and dialect.delimiter) or ","
     lines = io.StringIO(text, newline="")
@@ -122,7 +128,9 @@ def _sheet_rows(path: Path, names: set[str]) -> tuple[Iterator[Row], list[str]]:
         size = sum(member.file_size for member in archive.infolist())
     require_within(size, "bytes in an unpacked workbook", path)
     with python_calamine.CalamineWorkbook.from_path(path) as book:
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+        ]
 
     def rows(sheet: python_calamine.CalamineSheet) -> Iterator[Row]:
         cells = sheet.iter_rows() if sheet.height else ()
@@ -141,7 +149,8 @@ def _as_text(value: Any) -> str:
 
 
 def _under_header(path: Path, names: set[str], rows: Iterable[Row], notes: list[str]) -> Cells:
-    rows = ((n, cells) for n, row in rows if any(cells := [cell.strip() for cell in row]))
+    skipped: list[str] = []
+    rows = _filled(rows, skipped)
     top = list(itertools.islice(rows, _HEADER_ROWS))
     if len(top) < 2:
         raise InputError(f"{path} is empty, or holds only a header.")
@@ -151,14 +160,13 @@ def _under_header(path: Path, names: set[str], rows: Iterable[Row], notes: list[
     require_within(sum(map(bool, header)), "columns", path)
 
     chunks, lines, rows = [], [], itertools.chain(top[start + 1 :], rows)
-    # Rows that end in empty cells are often saved without them.
-    least = min(len(row) for _, row in top[start:])
     while chunk := list(itertools.islice(rows, _CHUNK_ROWS)):
         for number, row in chunk:
-            if any(row[len(header) :]) or len(row) < min(least, 2):
+            # Rows that end in empty cells are often saved without them. A lone cell is a remark.
+            if any(row[len(header) :]) or len(row) == 1 < len(header) - 1:
                 raise InputError(
                     f"{path}, row {number} has {len(row)} cells, and the header {len(header)}. "
-                    "Quote any cell that holds the separator."
+                    "Quote any cell that holds the separator, and remove any remark."
                 )
         lines += [number for number, _ in chunk]
         require_within(len(lines), "rows", path)
@@ -168,8 +176,27 @@ def _under_header(path: Path, names: set[str], rows: Iterable[Row], notes: list[
     if not chunks:
         raise InputError(f"{path} has no rows below its header, row {top[start][0]}.")
     if start:
-        notes = [*notes, f"{start} row{'s' * (start > 1)} above the header skipped"]
+        skipped.insert(0, f"{start} row{'s' * (start > 1)} above the header")
+    notes = notes + [f"without {what}" for what in skipped]
     return Cells(str(path), _named(pl.concat(chunks), header, path), pl.Series(lines), notes)
+
+
+def _filled(rows: Iterable[Row], skipped: list[str]) -> Iterator[Row]:
+    """Leaves out empty rows, ruled lines and a last row of totals, and lists them in `skipped`."""
+    last, empty = None, 0
+    for number, row in rows:
+        if not "".join(row).strip("-=_` \t\xa0"):
+            empty += 1
+            continue
+        if last:
+            yield last
+        last = number, [cell.strip() for cell in row]
+    if last and "" in last[1] and _TOTALS.fullmatch(next(filter(None, last[1]), "")):
+        skipped.append(f"the totals in row {last[0]}")
+    elif last:
+        yield last
+    if empty:
+        skipped.append(f"{empty:,} empty row{'s' * (empty > 1)}")
 
 
 def _named(frame: pl.DataFrame, header: list[str], path: Path) -> pl.DataFrame:

@@ -5,22 +5,10 @@ import re
 
 import polars as pl
 
-_MISSING = [
-    "",
-    "na",
-    "n/a",
-    "#n/a",
-    "nan",
-    "nat",
-    "<na>",
-    "null",
-    "none",
-    "\\n",
-    "?",
-    "-",
-    "\u2013",
-]
-_MISSING += ["\u2014", ".", "n.a.", "missing"]
+# Words for a gap, dashes, and the errors of a spreadsheet.
+_MISSING = (
+    r"(?i)^(n\.?/?a\.?|nan|nat|<na>|null|none|missing|\\n|[-\u2013\u2014?.]?|#(n/a|[a-z/0]+[!?]))$"
+)
 # For each decimal mark, the thousands separator that goes with it.
 _THOUSANDS = {".": ",", ",": "."}
 _DAYS = {
@@ -38,12 +26,16 @@ DATE_ORDERS = ("day first", "month first")
 
 
 def missing(cells: pl.Series) -> pl.Series:
-    return cells.str.to_lowercase().is_in(_MISSING)
+    return cells.str.contains(_MISSING)
 
 
 def numbers(cells: pl.Series, mark: str) -> pl.Series:
     """Takes currency signs, percentages, thousands separators and negatives in brackets."""
-    text = cells.str.replace_all(r"[\p{Sc}\s'\u2019]", "").str.replace("\u2212", "-")
+    text = (
+        cells.str.normalize("NFKC")
+        .str.replace_all(r"[\p{Sc}\s'\u2019]", "")
+        .str.replace("\u2212", "-")
+    )
     text = text.str.replace(r"^\((.*)\)$", "-$1")
     percent, text = text.str.ends_with("%"), text.str.strip_suffix("%")
     point, group = re.escape(mark), re.escape(_THOUSANDS[mark])

@@ -1,0 +1,1 @@
+"""What the binaries share: their `main`, stored cells and Markdown tables."""

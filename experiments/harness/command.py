@@ -1,0 +1,64 @@
+"""The flags and the error handling of a binary."""
+
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from absl import app, flags, logging
+
+from ssljax import cli
+from ssljax.flags import define_data, parse_seeds
+from ssljax.run import devices, documents
+from ssljax.types import InputError
+
+
+def run(work: Callable[[flags.FlagValues], None], name: str, data: str | None = None) -> None:
+    """Parses the command line, and calls `work`. Bad input ends with exit code 2.
+
+    The results go to `runs/NAME` by default. A binary without a default for `data` takes none.
+    """
+    if data:
+        define_data(flags.FLAGS, data)
+    flags.DEFINE_string("workdir", f"runs/{name}", "For the results. Finished cells are skipped.")
+    flags.DEFINE_list("seeds", None, "Default: 0,1,2, or 0 with --quick.")
+    flags.DEFINE_bool("quick", False, "Try the command out, on a few rows, steps and cells.")
+
+    def main(argv: Sequence[str]) -> int:
+        try:
+            if len(argv) > 1:
+                raise InputError(f"{argv[1]!r} is not a flag. Write flags as --name=value.")
+            logging.set_verbosity(logging.ERROR)
+            cli.configure_process()
+            with devices.use():
+                work(flags.FLAGS)
+        except (InputError, OSError) as error:
+            print(f"Error: {error}", file=sys.stderr)
+            return 2
+        except KeyboardInterrupt:
+            print("Stopped. The same command continues from here.", file=sys.stderr)
+            return 130
+        print(f"\nThe results are in {flags.FLAGS.workdir}")
+        return 0
+
+    # `--help` shows the flags of the binary's own module, and these belong to others.
+    for key in ("data", "data_dir", "workdir", "seeds", "quick", "full"):
+        if key in flags.FLAGS:
+            flags.FLAGS.register_key_flag_for_module(sys.argv[0], flags.FLAGS[key])
+    app.run(main)
+
+
+def seeds(values: flags.FlagValues) -> tuple[int, ...]:
+    return parse_seeds(values.seeds or (["0"] if values.quick else ["0", "1", "2"]))
+
+
+def folder(values: flags.FlagValues) -> Path:
+    """Creates the workdir."""
+    path = Path(values.workdir).expanduser()
+    path.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def show(values: flags.FlagValues, name: str, text: str) -> None:
+    """Prints a table, and keeps it as `NAME.md`."""
+    documents.write_text(folder(values) / f"{name}.md", text + "\n")
+    print(f"\n{text}", flush=True)
