@@ -1,7 +1,7 @@
 """The classical families in one table, each beside its baseline and its peer.
 
 pip install ".[peers]"
-python experiments/classical.py --data=mnist
+python experiments/classical.py --data=mnist --peers
 """
 
 from dataclasses import replace
@@ -10,10 +10,11 @@ from absl import flags
 
 from harness import cells, command, markdown, studies
 from speed import peers
+from ssljax.hyperparameters import require_choice
 from ssljax.job import Job
 
 _ONLY = flags.DEFINE_list("only", None, "Run only these methods.")
-_PEERS = flags.DEFINE_bool("peers", True, "Also run scikit-learn, sslearn and graphlearning.")
+_PEERS = flags.DEFINE_bool("peers", False, "Also run scikit-learn, sslearn and graphlearning.")
 
 
 def _variant(**settings: float) -> Job:
@@ -40,6 +41,8 @@ ROWS: list[tuple[Job, peers.Peer | None]] = [
 
 
 def main(values: flags.FlagValues) -> None:
+    for name in _ONLY.value or ():
+        require_choice(name, dict.fromkeys(job.method for job, _ in ROWS), "method of this table")
     dataset, lines = studies.images(values), []
 
     def run_peer(job: Job, peer: peers.Peer) -> cells.Cell:

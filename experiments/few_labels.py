@@ -19,6 +19,7 @@ from ssljax.types import UNLABELED
 _ALL = "pi,pseudo_label,mean_teacher,vat,fixmatch,flexmatch,freematch,softmatch"
 _METHODS = flags.DEFINE_list("methods", _ALL, "Those of `ssljax methods`.")
 _LABELS = flags.DEFINE_list("labels", "10,20,100,600", "The numbers of labels.")
+flags.register_validator("labels", lambda v: all(map(str.isdecimal, v)), "Give whole numbers.")
 _AUGMENT = flags.DEFINE_string("augment", "default", "As for `ssljax train`.")
 _STEPS = flags.DEFINE_integer("steps", None, "As for `ssljax train`.")
 _POOL = flags.DEFINE_enum(

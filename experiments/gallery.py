@@ -64,7 +64,9 @@ def draw(axes: Axes, fit: Fit, x: NDArray, labels: NDArray, unlabeled: bool) -> 
     if unlabeled:
         axes.plot(*x[labels < 0].T, ".", color="0.45", markersize=2)
     known = labels >= 0
-    axes.scatter(*x[known].T, c=labels[known], cmap=_COLORS, s=55, edgecolors="white", zorder=3)
+    axes.scatter(
+        x[known, 0], x[known, 1], c=labels[known], cmap=_COLORS, s=55, edgecolors="white", zorder=3
+    )
     axes.set(xticks=[], yticks=[], xlabel=f"{fit.accuracy:.0%} of new points right")
 
 

@@ -19,16 +19,17 @@ _METHODS = ("laplacian", "pi", "auto")
 
 
 def spiral(seed: int) -> tuple[NDArray, NDArray]:
-    """The value is the distance along the curve."""
+    """The value changes slowly along the curve, and is opposite on neighboring arms."""
     rng = np.random.default_rng(seed)
     t = np.sqrt(rng.uniform(9, 250, 1600))
     return np.column_stack([t * np.cos(t), t * np.sin(t)]) + 0.2 * rng.normal(
         size=(1600, 2)
-    ), t**2 / 2
+    ), np.cos(t / 2)
 
 
-def scores(method: str, x: NDArray, y: NDArray, seed: int) -> tuple[float, float]:
+def scores(method: str, table: tuple[NDArray, NDArray], seed: int) -> tuple[float, float]:
     """R² on a quarter of the rows, with the unlabeled rows and without."""
+    x, y = table
     test, known, unknown = np.split(
         np.random.default_rng(seed).permutation(len(y)), [len(y) // 4, len(y) // 4 + _LABELS]
     )
@@ -44,7 +45,7 @@ def main(values: flags.FlagValues) -> None:
     methods = _METHODS[:1] if values.quick else _METHODS
     for axes, (name, load) in zip(figure.subplots(1, 2, sharey=True), sets.items(), strict=True):
         for row, method in enumerate(methods):
-            both, alone = np.array([scores(method, *load(s), s) for s in command.seeds(values)]).T
+            both, alone = np.array([scores(method, load(s), s) for s in command.seeds(values)]).T
             lines.append(
                 [
                     name,

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from harness import command, markdown, studies
 from ssljax import kmeans
 from ssljax.data.dataset import Dataset
+from ssljax.hyperparameters import require_choice
 from ssljax.job import Job
 
 _CLASSES = flags.DEFINE_list("classes", None, "The classes to tell apart. Default: all.")
@@ -53,7 +54,10 @@ def word_counts(dataset: Dataset) -> Dataset:
 def main(values: flags.FlagValues) -> None:
     images = studies.images(values)
     y, y_test = np.asarray(images.y), np.asarray(images.y_test)
-    classes = _CLASSES.value or np.unique(y).astype(str).tolist()
+    present = np.unique(y).astype(str).tolist()
+    classes = _CLASSES.value or present
+    for name in classes:
+        require_choice(name, present, "class")
     train, test = (np.flatnonzero(np.isin(a.astype(str), classes))[:_IMAGES] for a in (y, y_test))
     counts = word_counts(
         Dataset(images.x[train], y[train], np.asarray(images.x_test)[test], y_test[test])

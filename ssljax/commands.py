@@ -78,6 +78,8 @@ def _predict(values: FlagValues) -> None:
         raise InputError(f"{output} exists. Remove it, or choose another --output.")
     predictor = Predictor.load(Path(values.workdir).expanduser() / "model")
     rows = sources.load_features(values.data, predictor.reader, values.data_dir, values.encoding)
+    for note in rows.notes:
+        print(note)
     logits = predictor.outputs(rows.x)
     output.parent.mkdir(parents=True, exist_ok=True)
     predictions.write(output, predictor, logits, rows.ids)

@@ -4,6 +4,8 @@ Rows that must be linked move as one group. Groups that cannot be linked are ass
 an integer program (Baumann 2020): unlike a greedy pass, it finds an assignment whenever one exists.
 """
 
+import time
+
 import jax
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,7 +15,7 @@ from scipy.sparse import csgraph
 from ssljax import kmeans
 from ssljax.types import InputError
 
-_SOLVER_SECONDS = 60
+_SOLVER_SECONDS = 300
 _NAMED_ROWS = 12
 
 
@@ -37,7 +39,7 @@ def cluster(
     links = _adjacency(must, len(x))
     group = csgraph.connected_components(links, directed=False)[1]
     _require_consistent(links, group, cannot)
-    center = x.mean(axis=0)
+    center, deadline = x.mean(axis=0), time.monotonic() + _SOLVER_SECONDS
     x = x - center
     sizes = np.bincount(group)
     means = _sums(x, group, len(sizes)) / sizes[:, None]
@@ -48,7 +50,7 @@ def cluster(
         while done < max_iter:
             done += 1
             cost = sizes[:, None] * (np.sum(centers**2, axis=1) - 2 * means @ centers.T)
-            labels, previous = _assign(cost, group, cannot)[group], labels
+            labels, previous = _assign(cost, group, cannot, deadline)[group], labels
             if (labels == previous).all():
                 break
             count = np.bincount(labels, minlength=num_clusters)[:, None]
@@ -64,14 +66,14 @@ def cluster(
 _unconstrained = jax.jit(kmeans.fit, static_argnums=2)
 
 
-def _assign(cost: NDArray, group: NDArray, cannot: NDArray) -> NDArray:
+def _assign(cost: NDArray, group: NDArray, cannot: NDArray, deadline: float) -> NDArray:
     """The cheapest cluster for each group, given `cost` `[G, K]`, that parts every pair."""
     choice, apart = cost.argmin(axis=1), group[cannot]
     part = csgraph.connected_components(_adjacency(apart, len(cost)), directed=False)[1]
     for troubled in np.unique(part[apart[choice[apart[:, 0]] == choice[apart[:, 1]], 0]]):
         inside = part[apart[:, 0]] == troubled
         members, pairs = np.unique(apart[inside], return_inverse=True)
-        found = _color(cost[members], pairs.reshape(-1, 2))
+        found = _color(cost[members], pairs.reshape(-1, 2), max(deadline - time.monotonic(), 0))
         if found.x is None:
             rows = np.unique(cannot[inside]).tolist()
             named = ", ".join(map(str, rows[:_NAMED_ROWS])) + ", …" * (len(rows) > _NAMED_ROWS)
@@ -84,7 +86,7 @@ def _assign(cost: NDArray, group: NDArray, cannot: NDArray) -> NDArray:
     return choice
 
 
-def _color(cost: NDArray, pairs: NDArray) -> optimize.OptimizeResult:
+def _color(cost: NDArray, pairs: NDArray, seconds: float) -> optimize.OptimizeResult:
     count, colors = cost.shape
     ends = _adjacency(
         np.column_stack([np.arange(pairs.size) // 2, pairs.ravel()]), (len(pairs), count)
@@ -98,7 +100,7 @@ def _color(cost: NDArray, pairs: NDArray) -> optimize.OptimizeResult:
             (sparse.kron(sparse.eye_array(count), np.ones((1, colors))), 1, 1),
             (sparse.kron(ends, sparse.eye_array(colors)), 0, 1),
         ],
-        options={"time_limit": _SOLVER_SECONDS},
+        options={"time_limit": seconds},
     )
 
 

@@ -11,6 +11,7 @@ from ssljax.types import Data, PyTree, Scaling, pytree, static
 
 _DIRECTIONS = 8
 _GRID = 7
+_TINY = 1e-12  # The root has no gradient at 0.
 
 
 @pytree
@@ -55,13 +56,14 @@ def edge_histograms(images: Array) -> Array:
         images: `[B, H, W, channels]`, from 0 to 1.
 
     Returns:
-        Vectors of length 1, or 0 for a blank image.
+        Vectors of length 1, or near 0 for a blank image.
     """
     count, height, width, _ = images.shape
     gray = jnp.pad(images.mean(axis=3), ((0, 0), (1, 1), (1, 1)), mode="edge")
     down = (gray[:, 2:, 1:-1] - gray[:, :-2, 1:-1]).reshape(count, 1, -1)
     right = (gray[:, 1:-1, 2:] - gray[:, 1:-1, :-2]).reshape(count, 1, -1)
-    down, right, length = lax.optimization_barrier((down, right, jnp.sqrt(down**2 + right**2)))
+    length = jnp.sqrt(down**2 + right**2 + _TINY)
+    down, right, length = lax.optimization_barrier((down, right, length))
     angles = np.linspace(0, 2 * np.pi, _DIRECTIONS, endpoint=False, dtype="f")[:, None]
     # An edge counts for a direction until it is turned as far as the next one.
     facing = down * np.sin(angles) + right * np.cos(angles) - length * np.cos(angles[1])
@@ -72,7 +74,7 @@ def edge_histograms(images: Array) -> Array:
         for maps in (jnp.maximum(facing, 0), 0.1 * jnp.maximum(channels, 0))
     ]
     histogram = jnp.concatenate([part.reshape(count, -1) for part in sums], axis=1)
-    return jnp.sqrt(histogram / (histogram.sum(axis=1, keepdims=True) + 1e-12))
+    return jnp.sqrt(histogram / (histogram.sum(axis=1, keepdims=True) + _TINY) + _TINY)
 
 
 def _windows(side: int) -> np.ndarray:

@@ -73,12 +73,11 @@ def nearest(x: Array, rows: Array, count: int, among: ArrayLike = True) -> tuple
 
 
 def build(x: Array, num_neighbors: int, sharpness: ArrayLike) -> Graph:
-    """Joins two rows of `x` `[N, D]` if either is among the other's nearest.
+    """Joins two rows of the centered `x` `[N, D]` if either is among the other's nearest.
 
     The weight is `exp(-sharpness · d² / r²)`, where r² is the mean of both rows' squared distances
     to their farthest neighbor. So units do not matter, and sharpness 0 gives weights of 1.
     """
-    x = lax.optimization_barrier(x - x.mean(axis=0))  # Rounded once, equal rows stay equal.
     size = blocks.block_size(search_cost(len(x)))
     neighbors, distance = blocks.map_rows(lambda b: nearest(b, x, num_neighbors + 1), x, size)
     reach = distance.max(axis=1)
@@ -98,3 +97,35 @@ def diffuse(graph: Graph, alpha: ArrayLike, source: Array) -> Array:
 def solve(multiply: Callable[[Array], Array], b: Array) -> Array:
     """Conjugate gradients, for a positive definite `multiply`."""
     return jax.scipy.sparse.linalg.cg(multiply, b, tol=_TOLERANCE, maxiter=_MAX_ITERATIONS)[0]
+
+
+def parts(graph: Graph) -> Array:
+    """For each row, the first row of its connected part, `int[N]`."""
+
+    def merge(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        old = carry[0]
+        theirs = old[graph.neighbors]
+        new = old.at[old].min(theirs.min(axis=1)).at[theirs].min(old[:, None])
+        return new[new], jnp.any(new[new] != old)
+
+    start = jnp.arange(len(graph.neighbors)), jnp.array(True)
+    return lax.while_loop(lambda carry: carry[1], merge, start)[0]
+
+
+def extend(graph: Graph, values: Array, known: Array) -> tuple[Array, Array]:
+    """Gives each other row the mean of its `known` neighbors' `values`, one ring at a time.
+
+    Returns the values, and which rows have one: all those that a path joins to a known row.
+    """
+
+    def grow(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        values, known, _ = carry
+        sums = graph @ jnp.where(known[:, None], jnp.column_stack([values, known]), 0)
+        ring = ~known & (sums[:, -1] > 0)
+        return (
+            jnp.where(ring[:, None], sums[:, :-1] / sums[:, -1:], values),
+            known | ring,
+            ring.any(),
+        )
+
+    return lax.while_loop(lambda carry: carry[2], grow, (values, known, ~known.all()))[:2]

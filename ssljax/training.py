@@ -10,6 +10,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from numpy.typing import NDArray
 
 from ssljax import hyperparameters, models, recipes
 from ssljax.auto import label_next
@@ -23,7 +24,6 @@ from ssljax.run.fitting import Training
 from ssljax.types import UNLABELED, Data, InputError
 
 _PACKAGES = ("ssljax", "jax", "jaxlib", "flax", "optax", "numpy", "scikit-learn")
-_COLLAPSE = 0.95
 
 
 def train(job: Job) -> dict[str, Any]:
@@ -35,6 +35,8 @@ def train(job: Job) -> dict[str, Any]:
         display.say(note)
     problem = job.pose(dataset)
     config = _config(job, dataset, problem)
+    if dataset.own:
+        display.say(_classes(problem))
     folder = (
         Path(job.workdir).expanduser() if job.workdir else workdir.create_default(config["method"])
     )
@@ -48,8 +50,12 @@ def train(job: Job) -> dict[str, Any]:
             result = documents.read(folder / "result.json")
         else:
             study = job.conduct(problem, dataset.own, folder)
-            result = _result({"data": job.data} | config, problem, study)
-            _write(folder, job, dataset, problem, study, result)
+            whole = len(study.logits) == len(dataset.x) or not dataset.own
+            logits = study.logits if whole else study.run.predictor.outputs(dataset.x)
+            given = problem.given if dataset.own else np.asarray(problem.data.labels)
+            result = _result({"data": job.data} | config, study, logits[given == UNLABELED])
+            if devices.is_leader():
+                _write(folder, dataset, problem, study, logits, result)
     display.say(findings.summary(result))
     if dataset.own:
         display.say(f"Predictions: {folder / 'predictions.csv'}")
@@ -57,30 +63,33 @@ def train(job: Job) -> dict[str, Any]:
     return result
 
 
+def _classes(problem: Split) -> str:
+    counts = np.bincount(problem.given[problem.given != UNLABELED])
+    listed = [f"{problem.classes[c]!r} ({counts[c]:,})" for c in np.argsort(-counts, kind="stable")]
+    return f"{len(listed):,} classes: {', '.join(listed[:10])}" + ", …" * (len(listed) > 10)
+
+
 def _write(
-    folder: Path, job: Job, dataset: Dataset, problem: Split, study: Study, result: dict[str, Any]
+    folder: Path, dataset: Dataset, problem: Split, study: Study, logits: NDArray, result: dict
 ) -> None:
-    predictor, logits = replace(study.run.predictor, reader=dataset.reader), study.logits
-    if dataset.own and len(logits) < len(dataset.x):
-        logits = predictor.outputs(dataset.x)
-    if not devices.is_leader():
-        return
+    predictor = replace(study.run.predictor, reader=dataset.reader)
     if not (folder / "model").exists():
         predictor.save(folder / "model")
     if dataset.own:
-        rows = problem.source_rows[label_next.choose(problem, study.logits, job.seed)]
+        rows = problem.source_rows[label_next.choose(problem, study.logits, result["seed"])]
         for name, chosen in (("predictions.csv", None), ("label_next.csv", rows)):
             predictions.write(folder / name, predictor, logits, dataset.ids, problem.given, chosen)
     report.write(folder / "report.html", result, problem, study.run, study.baseline)
     documents.write(folder / "result.json", result)
 
 
-def _result(config: dict[str, Any], problem: Split, study: Study) -> dict[str, Any]:
-    run, unlabeled = study.run, study.logits[np.asarray(problem.data.labels) == UNLABELED]
+def _result(config: dict[str, Any], study: Study, unlabeled: NDArray) -> dict[str, Any]:
+    run = study.run
     threshold = run.predictor.trust_threshold
     trusted = {
         "threshold": threshold if math.isfinite(threshold) else None,
         "rows": int(run.predictor.trusts(unlabeled).sum()),
+        "predictions": len(unlabeled),
     }
     return {
         "method": config["method"],
@@ -93,7 +102,7 @@ def _result(config: dict[str, Any], problem: Split, study: Study) -> dict[str, A
         "baseline_transductive_accuracy": study.transductive[1],
         **study.verdict.as_json(),
         "trust": study.trust | trusted,
-        "warnings": _warnings(problem, study, unlabeled),
+        "warnings": study.warnings,
         "stop_reason": run.progress.stop_reason,
         "pseudo_labels": run.pseudo_labels,
         "train_seconds": run.progress.seconds,
@@ -103,25 +112,6 @@ def _result(config: dict[str, Any], problem: Split, study: Study) -> dict[str, A
         "config": config,
         "versions": {name: importlib.metadata.version(name) for name in _PACKAGES},
     }
-
-
-def _warnings(problem: Split, study: Study, unlabeled: np.ndarray) -> list[str]:
-    lines, labels = [], np.asarray(problem.data.labels)
-    if study.run.selected_nothing and len(unlabeled):
-        lines.append("No unlabeled row ever passed the threshold. Lower it, or train for longer.")
-    if unreached := sum(record.get("unreached", 0) for record in study.run.records):
-        lines.append(
-            f"No label reaches {unreached:,} rows through the graph, so every class is equally "
-            "likely for them, and none is trusted. Label one of them, or raise graph_neighbors."
-        )
-    counts = np.bincount(unlabeled.argmax(axis=1), minlength=1)
-    share, top = counts.max() / max(len(unlabeled), 1), int(counts.argmax())
-    if len(unlabeled) >= 20 and share >= _COLLAPSE and np.mean(labels[labels >= 0] == top) < 0.75:
-        lines.append(
-            f"The model has collapsed onto one class: it gives {share:.0%} of the unlabeled rows "
-            f"the class {problem.classes[top]!r}. Unless that is their class, try another method."
-        )
-    return lines
 
 
 def _config(job: Job, dataset: Dataset, problem: Split) -> dict[str, Any]:

@@ -68,13 +68,15 @@ class Selection:
 
 @pytree
 class Scaling:
-    """The affine map from stored values to a model's inputs."""
+    """The affine map from stored values to a model's inputs, which `bound` may clip."""
 
     offset: Array
     scale: Array
+    bound: Array | None = None
 
     def __call__(self, x: Array | NDArray) -> Array:
-        return (x.astype(jnp.float32) - self.offset) * (1 / self.scale)
+        scaled = (x.astype(jnp.float32) - self.offset) * (1 / self.scale)
+        return scaled if self.bound is None else scaled.clip(-self.bound, self.bound)
 
 
 @pytree

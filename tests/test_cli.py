@@ -126,6 +126,7 @@ def test_an_interrupted_run_resumes_to_the_same_files(monkeypatch):
 def test_ctrl_c_saves_and_a_damaged_checkpoint_falls_back_on_the_one_before(monkeypatch, capsys):
     flags = [*QUICK, "--labels=9", "--nobaseline"]
     train(*flags, workdir="unbroken")
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     append = workdir.MetricsLog.append
 
     def press(self, record):

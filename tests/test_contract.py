@@ -15,7 +15,7 @@ from ssljax.run.checkpoints import Checkpoints
 from ssljax.run.predictor import Predictor
 
 PROGRAMS = (programs.init, programs.advance, programs.end_round)
-SMALL = {"rounds": 3, "num_clusters": 3, "threshold": 0.7, "neighbors": 3}
+SMALL = {"rounds": 3, "num_clusters": 3, "threshold": 0.7}
 CASES = [(name, None, "default") for name in recipes.RECIPES] + [
     ("self_training", "gaussians", "default"),
     ("temporal_ensembling", "logistic", "paper"),

@@ -93,13 +93,11 @@ def test_a_scikit_learn_classifier_is_self_trained_and_judged(blobs):
 @pytest.mark.parametrize("method", ["laplacian", "auto"])
 def test_regression_beats_the_labels_alone_on_a_spiral(method):
     t = np.sqrt(np.random.default_rng(0).uniform(9, 250, 1500))
-    x, y = (
-        np.column_stack([t * np.cos(t), t * np.sin(t)]),
-        np.where(np.arange(1500) < 30, t, np.nan),
-    )
+    x, t = np.column_stack([t * np.cos(t), t * np.sin(t)]), np.cos(t / 2)
+    y = np.where(np.arange(1500) < 30, t, np.nan)
     run = SemiSupervisedRegressor(method).fit(x[:1200], y[:1200])
     alone = SemiSupervisedRegressor(method).fit(x[:30], y[:30])
-    assert run.score(x[1200:], t[1200:]) > 0.95 > 0.8 > alone.score(x[1200:], t[1200:])
+    assert run.score(x[1200:], t[1200:]) > 0.9 > 0.7 > alone.score(x[1200:], t[1200:])
     assert run.verdict_ == "helped"
     np.testing.assert_array_equal(run.transduction_[:30], t[:30])
 

@@ -55,4 +55,5 @@ def test_edge_histograms_see_direction_and_hardly_see_a_small_shift():
     )
     assert upright @ upright == pytest.approx(1)
     assert upright @ moved > 0.9 > 0.3 > upright @ lying
-    assert not blank.any()
+    assert blank.max() < 1e-5
+    assert np.isfinite(jax.grad(lambda x: edge_histograms(x).sum())(bar[None])).all()

@@ -30,6 +30,7 @@ from ssljax.types import UNLABELED, Data, PyTree, Scaling
 _SHRINKAGE = 0.3
 _MOST_CENTERS = 2000
 _MOST_DIMS = 200
+_FOREST_VALUES = 20_000_000  # A leaf holds a value for each class.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,7 +49,11 @@ def supervised(trees: int, seed: int) -> dict[str, Candidate]:
         def fit(x: NDArray, y: NDArray) -> Member:
             # Many labels need fewer trees.
             count = min(trees, max(300_000 // len(y), 20))
-            fitted = kind(count, random_state=seed, n_jobs=-1 if len(y) > 1000 else 1).fit(x, y)
+            leaves = _FOREST_VALUES // (count * (int(y.max()) + 1))
+            fitted = kind(
+                count, max_leaf_nodes=leaves if leaves < len(y) else None, random_state=seed
+            )
+            fitted.set_params(n_jobs=-1 if len(y) > 1000 else 1).fit(x, y)
             fitted.n_jobs = 1  # Threads would add up the trees in any order.
             return Member(fitted.predict_proba, lambda: (tabular.Forest(), _forest_arrays(fitted)))
 

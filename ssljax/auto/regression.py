@@ -48,14 +48,20 @@ class Regression:
     """
 
     def __init__(
-        self, x: NDArray, y: NDArray, method: str, settings: Mapping[str, Value], seed: int
+        self,
+        x: NDArray,
+        y: NDArray,
+        unscaled: NDArray | None,
+        method: str,
+        settings: Mapping[str, Value],
+        seed: int,
     ) -> None:
         hyperparameters.require_choice(method, METHODS, "method")
         known = ~np.isnan(y)
         self._center, self._spread = y[known].mean(), y[known].std() or 1.0
         values = np.where(known, (y - self._center) / self._spread, 0).astype(np.float32)
         labels = np.where(known, 0, UNLABELED).astype(np.int32)
-        data = replace(split.as_data(x, labels, 1), values=values[:, None])  # type: ignore[arg-type]
+        data = replace(split.as_data(x, labels, 1, unscaled), values=values[:, None])  # type: ignore[arg-type]
         field, alone = _candidates(method, data, settings, seed)
 
         parts = folds.deal(labels, _FOLDS, seed) if known.sum() >= _FEWEST_LABELS else []

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ssljax.auto import blending, candidates, folds
 from ssljax.auto.blending import Weighting
-from ssljax.auto.study import Contest, HeldOut
+from ssljax.auto.study import FEWEST_HELD_OUT, Contest, HeldOut
 from ssljax.data import limits
 from ssljax.data.split import Split
 from ssljax.models.tabular import Blend
@@ -19,7 +19,6 @@ from ssljax.run.fitting import Fit
 from ssljax.run.predictor import Predictor
 from ssljax.types import UNLABELED, pytree, static
 
-_FEWEST_HELD_OUT = 10
 _MOST_HELD_OUT = 10_000
 
 
@@ -51,8 +50,10 @@ class Search:
             return field[name](x[name in supervised], y[rows])
 
         parts = folds.deal(labels, self.folds, seed)
-        parts = parts[: max(_MOST_HELD_OUT // len(parts[0]), 2)] if parts else []
-        parts = parts if sum(map(len, parts)) >= _FEWEST_HELD_OUT else []
+        if parts:
+            most = min(_MOST_HELD_OUT, 2_000_000 // data.num_classes)
+            parts = [p[:: len(p) // most + 1] for p in parts[: max(most // len(parts[0]), 2)]]
+        parts = parts if sum(map(len, parts)) >= FEWEST_HELD_OUT else []
         rows = np.concatenate([np.zeros(0, int), *parts])
         probs = np.zeros((len(field), len(rows), data.num_classes))
         fold = np.repeat(np.arange(len(parts)), [len(part) for part in parts])

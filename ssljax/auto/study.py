@@ -12,13 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ssljax import select
-from ssljax.auto import folds
+from ssljax.auto import folds, trust
 from ssljax.auto.verdict import Verdict
 from ssljax.data.split import Split
 from ssljax.run.fitting import Fit
 from ssljax.types import UNLABELED, InputError
 
-_FEWEST_FOR_A_VERDICT = 10
+FEWEST_HELD_OUT = 10
+_COLLAPSE = 0.95
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,6 +75,7 @@ class Study:
     trust: dict[str, Any]
     logits: NDArray
     transductive: tuple[float | None, float | None]
+    warnings: list[str]
 
 
 def conduct(problem: Split, train: Trainer, ask: Questions, folder: Path | None) -> Study:
@@ -103,7 +105,7 @@ def conduct(problem: Split, train: Trainer, ask: Questions, folder: Path | None)
     else:
         contest = train(problem, folder, compare and answered)
     held, available = contest.held_out, sum(map(len, parts))
-    for_verdict = compare and not answered and available >= 2 * _FEWEST_FOR_A_VERDICT
+    for_verdict = compare and not answered and available >= 2 * FEWEST_HELD_OUT
     if held is None and (for_verdict or available >= needed):
         trials = enumerate(parts if len(parts[0]) < needed <= available else parts[:1], start=1)
         held = _join(
@@ -116,10 +118,32 @@ def conduct(problem: Split, train: Trainer, ask: Questions, folder: Path | None)
     if baseline and hidden.any():
         right[1] = baseline.predictor.outputs(x[hidden]).argmax(axis=1) == problem.truth[hidden]
     verdict = _verdict(ask, run, baseline, right, held, labels)
-    threshold, trust = _trust(ask, logits[labels == UNLABELED], held, labels, available)
+    threshold, basis = _trust(ask, logits[labels == UNLABELED], held, problem, available)
     run = replace(run, predictor=replace(run.predictor, trust_threshold=threshold))
     ours, alone = (None if r is None or not len(r) else float(r.mean()) for r in right)
-    return Study(run, baseline, verdict, trust, logits, (ours, alone))
+    return Study(
+        run, baseline, verdict, basis, logits, (ours, alone), _warnings(problem, run, logits)
+    )
+
+
+def _warnings(problem: Split, run: Fit, logits: NDArray) -> list[str]:
+    lines, labels = [], np.asarray(problem.data.labels)
+    unlabeled = logits[labels == UNLABELED]
+    if run.selected_nothing and len(unlabeled):
+        lines.append("No unlabeled row ever passed the threshold. Lower it, or train for longer.")
+    if unreached := sum(record.get("unreached", 0) for record in run.records):
+        lines.append(
+            f"No label reaches {unreached:,} rows through the graph, so every class is equally "
+            "likely for them, and none is trusted. Label one of them, or raise graph_neighbors."
+        )
+    counts = np.bincount(unlabeled.argmax(axis=1), minlength=1)
+    share, top = counts.max() / max(len(unlabeled), 1), int(counts.argmax())
+    if len(unlabeled) >= 20 and share >= _COLLAPSE and np.mean(labels[labels >= 0] == top) < 0.75:
+        lines.append(
+            f"The model has collapsed onto one class: it gives {share:.0%} of the unlabeled rows "
+            f"the class {problem.classes[top]!r}. Unless that is their class, try another method."
+        )
+    return lines
 
 
 def _join(contests: list[Contest]) -> HeldOut:
@@ -132,7 +156,7 @@ def _verdict(
 ) -> Verdict:
     if ask.no_baseline:
         return Verdict.untested(ask.no_baseline)
-    if run.selected_nothing:  # Whatever differs from the baseline, no pseudo-label explains it.
+    if run.pseudo_labels == 0:  # Whatever differs from the baseline, no pseudo-label explains it.
         return Verdict.untested("no unlabeled row was ever selected, so it was purely supervised")
     if baseline and run.right is not None and baseline.right is not None:
         return Verdict.of(run.right.astype(int) - baseline.right, "test rows")
@@ -147,22 +171,18 @@ def _verdict(
 
 
 def _trust(
-    ask: Questions, unlabeled: NDArray, held: HeldOut | None, y: NDArray, available: int
+    ask: Questions, unlabeled: NDArray, held: HeldOut | None, problem: Split, available: int
 ) -> tuple[float, dict[str, Any]]:
     """The bound on the logit margin, and how it came about."""
     found = {"max_error": ask.max_error, "guarantee": None, "held_out": 0, "labels_missing": 0}
     if not ask.max_error:
         return math.inf, found
-    if held is None or len(held.rows) < select.labels_needed(ask.max_error):
-        return math.inf, found | {"labels_missing": select.labels_needed(ask.max_error) - available}
-    logits = np.concatenate([held.run, unlabeled]).astype(np.float32)
-    known = np.concatenate([y[held.rows], np.full(len(unlabeled), UNLABELED)]).astype(np.int32)
-    evidence = select.Evidence(np.full_like(known, UNLABELED), logits, held_out=known)  # type: ignore[arg-type]
-    threshold = _threshold(select.Trusted(ask.max_error), evidence)
-    guarantee = "strict" if ask.strict else "approximate"
-    return max(float(threshold), 0), found | {"guarantee": guarantee, "held_out": len(held.rows)}
-
-
-@jax.jit
-def _threshold(selector: select.Trusted, evidence: select.Evidence) -> jax.Array:
-    return selector.init(jax.random.key(0), evidence)
+    needed = select.labels_needed(ask.max_error)
+    if held is None or not len(held.rows):
+        return math.inf, found | {"labels_missing": max(needed, FEWEST_HELD_OUT) - available}
+    logits, classes = trust.calibration_set(problem, held.rows, held.run, ask.seed)
+    if len(classes) < needed:
+        missing = needed - (available if available < needed else len(classes))
+        return math.inf, found | {"labels_missing": missing}
+    found |= {"guarantee": "strict" if ask.strict else "approximate", "held_out": len(classes)}
+    return trust.threshold(logits, classes, unlabeled, ask.max_error), found

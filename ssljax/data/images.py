@@ -26,11 +26,17 @@ def read(folder: Path, test_folder: str | None) -> Dataset:
     paths, skipped = _list(folder)
     names: list[labels.Label] = sorted({_class_of(p, folder) for p in paths} - {""})  # type: ignore[assignment]
     labels.require_enough(names, str(folder), "Give each class a subfolder, beside unlabeled/.")
+    if {"train", "test"} <= {str(name).lower() for name in names}:
+        raise InputError(f"{folder} holds train and test. Give them as --data and --test_data.")
     sizes = collections.Counter(_open(path, None).size for path in paths[:: len(paths) // 50 + 1])
     width, height = sizes.most_common(1)[0][0]
     shrink = min(_LONGEST_SIDE / max(width, height), 1)
     size = max(round(width * shrink), 4), max(round(height * shrink), 4)
     x = _pixels(paths, size, "RGB")
+    if np.ptp(x) < 4:
+        raise InputError(
+            f"In 8 bits, the images in {folder} are blank. Stretch them from 0 to 255."
+        )
     gray = bool((x == x[..., :1]).all())
     reader = {"size": size, "mode": "L" if gray else "RGB"}
     notes = [f"Read {len(x):,} images as {size[0]}×{size[1]}, {'gray' if gray else 'in color'}"]

@@ -11,6 +11,8 @@ from ssljax.data.dataset import Dataset, check_alike, chunks
 from ssljax.types import UNLABELED, Data, InputError, Scaling
 
 _WORD_SCALE = 0.25
+_FENCE = 10
+_OUTLIER_BOUND = np.float32(30)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,10 +70,12 @@ def split(
 def hold_out(dataset: Dataset, count: int) -> Dataset:
     """Replaces the test set by `count` labeled training rows, always the same ones, to tune on."""
     x, y = dataset.x, _labels_of(dataset)
-    labeled = label_coding.encode(y, label_coding.classes_in(y), "y") != UNLABELED
-    known = np.random.default_rng(0).permutation(np.flatnonzero(labeled))
-    if not 0 < count < len(known):
-        raise InputError(f"--validation must be from 1 to {len(known) - 1}, not {count}.")
+    index = label_coding.encode(y, label_coding.classes_in(y), "y")
+    known = np.random.default_rng(0).permutation(np.flatnonzero(index != UNLABELED))
+    # The last label of each class stays in training.
+    known = np.delete(known, len(known) - 1 - np.unique(index[known[::-1]], return_index=True)[1])
+    if not 0 < count <= len(known):
+        raise InputError(f"--validation must be from 1 to {len(known)}, not {count}.")
     held = known[:count]
     kept = np.setdiff1d(np.arange(len(x)), held)
     # The rows have moved, so a prediction for each would no longer line up with the source.
@@ -102,12 +106,12 @@ def checksum(problem: Split) -> str:
 
 def as_data(x: NDArray, labels: NDArray, num_classes: int, unscaled: NDArray | None = None) -> Data:
     """Wraps checked arrays, and measures their scaling. They stay on the host."""
-    offset, scale = _image_range(x) if x.ndim == 4 else _column_spread(x)
+    offset, scale, bound = (*_image_range(x), None) if x.ndim == 4 else _column_spread(x)
     scale = np.where(scale > np.finfo(np.float32).tiny, scale, 1)
     if unscaled is not None:
         # A text's TF-IDF weights have length 1. Standardizing would blow up the rarest words.
         scale = np.where(unscaled, _WORD_SCALE, scale)
-    scaling = Scaling(np.asarray(offset, np.float32), scale.astype(np.float32))  # type: ignore[arg-type]
+    scaling = Scaling(np.asarray(offset, np.float32), scale.astype(np.float32), bound)  # type: ignore[arg-type]
     return Data(x, labels, scaling, num_classes)  # type: ignore[arg-type]
 
 
@@ -122,14 +126,23 @@ def _image_range(x: NDArray) -> tuple[NDArray, NDArray]:
     return low, x.max() - low
 
 
-def _column_spread(x: NDArray) -> tuple[NDArray, NDArray]:
-    """Each column's mean and standard deviation. A column of two values is scaled by their gap."""
-    low, high, mean = x.min(axis=0), x.max(axis=0), x.mean(axis=0, dtype=np.float64)
+def _column_spread(x: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    """Each column's mean and standard deviation, and a bound for those with outliers.
+
+    A column of two values is scaled by their gap. A value far outside the middle 80% counts as if
+    it were at a fence, since one 9999999 would squeeze all the others into a point.
+    """
+    low, high = x.min(axis=0), x.max(axis=0)
+    lower, upper = np.quantile(x[:: len(x) // 5000 + 1].astype(np.float64), [0.1, 0.9], axis=0)
+    reach = np.where(upper > lower, _FENCE * (upper - lower), np.inf)
+    lower, upper = lower - reach, upper + reach
+    mean = sum(rows.clip(lower, upper).sum(axis=0) for _, rows in chunks(x)) / len(x)
     squares, binary = np.zeros(x.shape[1]), np.ones(x.shape[1], bool)
     for _, rows in chunks(x):
-        squares += ((rows - mean) ** 2).sum(axis=0)
+        squares += ((rows.clip(lower, upper) - mean) ** 2).sum(axis=0)
         binary &= ((rows == low) | (rows == high)).all(axis=0)
-    return mean, np.where(binary, high.astype(np.float64) - low, np.sqrt(squares / len(x)))
+    scale = np.where(binary, high.astype(np.float64) - low, np.sqrt(squares / len(x)))
+    return mean, scale, np.where((low < lower) | (high > upper), _OUTLIER_BOUND, np.float32("inf"))  # type: ignore[return-value]
 
 
 def _keep_balanced(

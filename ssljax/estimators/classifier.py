@@ -1,5 +1,6 @@
 """`SemiSupervisedClassifier`."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -85,6 +86,8 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
         problem = job.pose(Dataset(x, index, unscaled=unscaled))
         with devices.use():
             found = job.conduct(problem, own=False, folder=None)
+        for sentence in found.warnings:
+            warnings.warn(sentence, stacklevel=2)
         self._predictor, self.verdict_ = found.run.predictor, found.verdict
         self.transduction_ = self.classes_[np.where(known, index, found.logits.argmax(axis=1))]
         self.trusted_ = known | self._predictor.trusts(found.logits)

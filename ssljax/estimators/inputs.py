@@ -1,5 +1,6 @@
 """From arrays, sparse matrices and DataFrames to the rows that ssljax trains on."""
 
+import collections
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ssljax.data.dataset import checked_features
 from ssljax.data.limits import require_within
 from ssljax.data.tables import cells
 from ssljax.data.tables.schema import Schema
+from ssljax.types import InputError
 
 _WIDEST_DENSE = 2000
 _LATENT_DIMS = 200
@@ -41,13 +43,18 @@ class Estimator(BaseEstimator):
         A DataFrame with text, dates or gaps is typed as a table file is. A wide sparse matrix is
         reduced by a truncated SVD, unless the model needs its `counts`.
         """
-        self._schema = Schema.fit(_cells(x)) if _is_mixed_frame(x) else None
-        self._reduction = None
+        self._schema = self._reduction = self._medians = None
+        if _is_mixed_frame(x):
+            coded = [
+                str(n) for n in x.columns if str(x[n].dtype).lower().startswith(("cat", "enum"))
+            ]
+            self._schema = Schema.fit(_cells(x), categories=coded)
         if sparse.issparse(x) and x.ndim == 2 and x.shape[1] > _WIDEST_DENSE and not counts:
             self._reduction = TruncatedSVD(_LATENT_DIMS, random_state=0).fit(x)
         rows = self._rows(x, reset=True)
         if self._schema:
             return rows, self._schema.words
+        self._medians = np.median(rows, axis=0) if hasattr(x, "columns") else None
         return rows, np.ones(rows.shape[1], bool) if self._reduction else None
 
     def _rows(self, x: Any, reset: bool = False) -> NDArray:
@@ -57,7 +64,13 @@ class Estimator(BaseEstimator):
             if reset:
                 validate_data(self, x, skip_check_array=True)
             return self._schema.transform(_cells(x))
-        x = validate_data(self, x, reset=reset, accept_sparse="csr", allow_nd=True)
+        # A DataFrame may have gaps, even if the one that was fitted had none.
+        finite = self._medians is None or "allow-nan"
+        x = validate_data(
+            self, x, reset=reset, accept_sparse="csr", allow_nd=True, ensure_all_finite=finite
+        )
+        if self._medians is not None and not sparse.issparse(x):
+            x = np.where(np.isnan(x), self._medians, x)
         if self._reduction:
             x = self._reduction.transform(x)
         if sparse.issparse(x):
@@ -69,6 +82,8 @@ class Estimator(BaseEstimator):
 def _is_mixed_frame(x: Any) -> bool:
     if not hasattr(x, "columns"):
         return False
+    if twice := [name for name, count in collections.Counter(x.columns).items() if count > 1]:
+        raise InputError(f"X has two columns named {twice[0]!r}. Rename one.")
     columns = [np.asarray(x[name]) for name in x.columns]
     return any(c.dtype.kind not in "biuf" or np.isnan(c).any() for c in columns)
 

@@ -41,14 +41,19 @@ class SemiSupervisedRegressor(RegressorMixin, Estimator):
         self.method, self.settings, self.random_state = method, settings, random_state
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
-        x, values = self._fit_rows(X)[0], _values(y)
+        (x, unscaled), values = self._fit_rows(X), _values(y)
         check_consistent_length(x, values)
         known = ~np.isnan(values)
         if known.sum() < 2:
             raise InputError(f"y has a value for {known.sum()} sample(s). Give at least two.")
         with devices.use():
             self._fitted = Regression(
-                x.reshape(len(x), -1), values, self.method, self.settings or {}, self._seed()
+                x.reshape(len(x), -1),
+                values,
+                unscaled,
+                self.method,
+                self.settings or {},
+                self._seed(),
             )
         self.verdict_, self.weights_ = self._fitted.verdict, self._fitted.weights
         self.transduction_ = np.where(known, values, self._fitted.predict(x.reshape(len(x), -1)))

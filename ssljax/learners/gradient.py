@@ -80,6 +80,7 @@ class Gradient:
         count = min(max(_CALIBRATION_VALUES // data.x[0].size, 64), len(data.x))
         # Multiples of the golden ratio spread evenly, and fall in step with no order of classes.
         spread = np.arange(count) * (5**0.5 - 1) / 2 % 1
+        spread = (np.arange(count) + 0.5) / count if count == len(data.x) else spread
         rows = jnp.searchsorted(ranks, (spread * ranks[-1]).astype(jnp.int32), side="right")
         params = self.method.final_params(state.variables["params"], state.method)
         variables = self.model.calibrate({**state.variables, "params": params}, data.inputs(rows))

@@ -12,6 +12,7 @@ from ssljax.learners.learner import Learner, Plan, State
 from ssljax.learners.neighbors import Neighbors
 from ssljax.types import Data, Metrics, Selection, pytree, static, traced
 
+_NEGLIGIBLE = 1e-4  # Beside a label's 1.
 _POISSON_LEAK = 1e-5
 _POISSON_SHARPNESS = 2.0
 
@@ -31,16 +32,18 @@ class Propagation(Neighbors):
         return replace(super().plan, shares_features=True)
 
     def propagate(self, edges: Graph, given: Selection) -> tuple[Array, Array]:
-        """A target for each row, and whether any label reached it."""
+        """A target for each row, and whether it stands out from the solver's error."""
         raise NotImplementedError
 
     def end_round(self, state: State, data: Data) -> tuple[State, Metrics]:
         edges = graph.build(state.variables["rows"], self.graph_neighbors, self.sharpness)
-        target, reached = self.propagate(edges, data.given)
-        target = jnp.where(reached[:, None], target, data.uninformed_target)
+        target, solved = self.propagate(edges, data.given)
         target = jnp.where(data.given.mask[:, None], data.given.target, target)
+        # Many edges away from any label, the solution is too small for float32.
+        target, reached = graph.extend(edges, target, solved | data.given.mask)
+        target = jnp.where(reached[:, None], target, data.uninformed_target)
         variables = self.model.remember(state.variables, Selection(target, jnp.ones(len(target))))
-        unreached = jnp.sum(~reached & ~data.given.mask)
+        unreached = jnp.sum(~reached)
         return replace(state, variables=variables), {"unreached": unreached}
 
     def baseline(self, labeled_share: float) -> Learner:
@@ -56,26 +59,29 @@ class LabelSpreading(Propagation):
     def propagate(self, edges: Graph, given: Selection) -> tuple[Array, Array]:
         mass = jnp.maximum(graph.diffuse(edges, self.alpha, given.target), 0)
         total = mass.sum(axis=1, keepdims=True)
-        return mass / jnp.where(total > 0, total, 1), total[:, 0] > 0
+        return mass / jnp.where(total > 0, total, 1), total[:, 0] > _NEGLIGIBLE
 
 
 @pytree
 class Poisson(Propagation):
     """`(D - W) u = Y - ȳ` at the labeled rows and 0 elsewhere (Calder et al. 2020).
 
-    Labels are sources and sinks, so that even one a class does not fade into a constant. A tiny
-    leak makes the equation solvable in every part of the graph.
+    Labels are sources and sinks, so that even one a class does not fade into a constant. Each
+    connected part has its own ȳ, and a tiny leak fixes the constant that the equation leaves open.
     """
 
     def propagate(self, edges: Graph, given: Selection) -> tuple[Array, Array]:
-        shares = given.target.sum(axis=0) / given.weight.sum()
+        part = graph.parts(edges)
+        counts = jax.ops.segment_sum(given.target, part, len(part))[part]
+        shares = counts / jnp.maximum(counts.sum(axis=1, keepdims=True), 1)
         source = given.target - given.weight[:, None] * shares
         scale = lax.rsqrt(edges.degree)
         u = scale * graph.diffuse(edges, 1 - _POISSON_LEAK, scale * source)
-        reached = (u != 0).any(axis=1)
+        solved = (u != 0).any(axis=1)
         # The equation gives no probabilities. These only rank the rows by their margin.
-        typical = jnp.nanmedian(jnp.where(reached, u.std(axis=1), jnp.nan))
-        return jax.nn.softmax(_POISSON_SHARPNESS * u / typical), reached
+        typical = jnp.nanmedian(jnp.where(solved, u.std(axis=1), jnp.nan))
+        logits = jnp.where(solved[:, None], _POISSON_SHARPNESS * u / typical, 0)
+        return jax.nn.softmax(logits, where=shares > 0), solved | (shares.max(axis=1) == 1)
 
 
 @pytree

@@ -42,7 +42,8 @@ class Gaussians(Generative):
 
         count, dims = data.num_classes * self.components, rows.shape[1]
         variance = rows.var(axis=0)
-        variance += jnp.where(variance.max() > 0, 1e-6 * variance.max(), 1)
+        # Few rows do not vary along most axes, and new rows do.
+        variance = jnp.maximum(variance, jnp.where(variance.any(), variance.mean() / 10, 1))
         variance = jnp.full(dims, variance.mean()) if self.tied else variance
         variables = {"embedding": embedding, "spread": variance / count ** (2 / dims)}
         nothing = jnp.zeros(count), jnp.zeros((count, dims)), jnp.zeros((count, dims, dims))

@@ -5,11 +5,13 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+import flax.errors
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from ssljax.models import layers
 from ssljax.models.network import Network
 from ssljax.types import Data, InputError, PyTree, pytree
 
@@ -19,6 +21,7 @@ class OwnNetwork(Network):
     """Calls `module(x)`, or `module(x, train=...)` if it takes that, for logits `[B, C]`.
 
     Its random stream is `dropout`, and its last `Dense` layer's input counts as its hidden layer.
+    The hyperparameter `dropout` acts on its inputs.
     """
 
     name: str = dataclasses.field(default="own", metadata={"static": True})
@@ -26,7 +29,13 @@ class OwnNetwork(Network):
 
     def init(self, key: Array, data: Data) -> PyTree:
         x = data.inputs(jnp.arange(min(len(data.x), 3)))
-        logits, variables = self.architecture.init_with_output(key, x, **self._mode(train=False))
+        try:
+            variables = self.architecture.init(key, x, **self._mode(train=False))
+            logits = self.architecture.apply(variables, x, **self._mode(train=False))
+        except (TypeError, flax.errors.InvalidRngError) as error:
+            raise InputError(
+                f"The module must predict from x alone, or from x and train=False: {error}"
+            ) from error
         if getattr(logits, "shape", None) != (len(x), data.num_classes):
             raise InputError(
                 f"For {len(x)} rows in {data.num_classes} classes, the module must return logits "
@@ -42,8 +51,9 @@ class OwnNetwork(Network):
                 hidden.extend(args[:1])
             return call(*args, **kwargs)
 
+        noisy = layers.dropout(keys, x, self.dropout, stream=0)
         with nn.intercept_methods(note_input):
-            logits = self._train(variables, keys[0], x)[0].astype(jnp.float32)
+            logits = self._train(variables, keys[0], noisy)[0].astype(jnp.float32)
         return logits, (hidden[-1] if hidden else logits).reshape(len(x), -1).astype(jnp.float32)
 
     def calibrate(self, variables: PyTree, x: Array) -> PyTree:

@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from ssljax.models.model import Model
-from ssljax.types import Data, InputError, PyTree, Scaling, pytree, static
+from ssljax.types import Data, InputError, PyTree, pytree, static
 
 NAMES = ("first", "second")
 
@@ -47,8 +47,8 @@ class Views:
 
     def split_data(self, data: Data) -> list[Data]:
         def part(index: np.ndarray) -> Data:
-            offset, scale = (a[index] if np.ndim(a) else a for a in vars(data.scaling).values())
-            return replace(data, x=data.x[:, index], scaling=Scaling(offset, scale))
+            scaling = jax.tree.map(lambda a: a[index] if np.ndim(a) else a, data.scaling)
+            return replace(data, x=data.x[:, index], scaling=scaling)
 
         return [part(index) for index in self.indices(data.x.shape[1])]
 

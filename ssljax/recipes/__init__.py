@@ -77,7 +77,7 @@ RECIPES = {
         "knn",
     ),
     "gan": Recipe(
-        "Also tells real rows from generated ones. For images with very few labels.", networks.gan
+        "Also tells real rows from generated ones. For study: fixmatch does better.", networks.gan
     ),
     "pseudo_label": Recipe(
         "Trains each batch on its own confident classes. The simplest deep method.",
@@ -135,24 +135,30 @@ def build(
     """Configures a learner for `data`. The arguments are those of `ssljax train`."""
     recipe = RECIPES[resolve(method, data, model, preset)]
     require_choice(preset, PRESETS, "--preset")
-    paper, images = preset == "paper", data.x.ndim == 4
+    paper, images, settings = preset == "paper", data.x.ndim == 4, settings or {}
     if model is None:
         convolutional = ("paper_cnn" if paper else "cnn") if images else "mlp"
         model = convolutional if recipe.model == "cnn" else recipe.model
     transform = choose_augment(augmentation, images, paper, linear=model in ("logistic", "fourier"))
     sizes = len(data.x), int(np.sum(data.labels != UNLABELED)), data.num_classes
-    context = Context(
-        choose_model(model, transform), transform, paper, images, *sizes, steps, optimizer
-    )
-    learner = hyperparameters.override(recipe.build(context), settings or {})
+    context = Context(choose_model(model, transform), transform, paper, images, *sizes, optimizer)
+    if steps is not None and "round_steps" in settings:
+        raise InputError("--steps and round_steps both set the length of the run. Give one.")
+    learner = hyperparameters.override(recipe.build(context), settings)
     models.require_fit(learner.model, np.asarray(data.x))
     if isinstance(model, nn.Module):
         jax.eval_shape(learner.model.init, jax.random.key(0), data)  # It checks the output's shape.
     if learner.plan.labeled_batch + learner.plan.unlabeled_batch == 0:
         raise InputError("A batch would be empty. Raise labeled_batch or unlabeled_batch.")
-    if steps is not None and "round_steps" in (settings or {}):
-        raise InputError("--steps and round_steps both set the length of the run. Give one.")
-    return learner if steps is None else _with_total_steps(learner, steps)
+    learner = learner if steps is None else _with_total_steps(learner, steps)
+    return learner if "decay" in settings else _with_scaled_decay(learner)
+
+
+def _with_scaled_decay(learner: Learner) -> Learner:
+    """Moving averages remember a hundredth of the run. The usual 0.999 suits a million steps."""
+    decay = round(1 - 100 / min(max(learner.plan.round_steps, 1000), 100_000), 4)
+    averages = "decay" in hyperparameters.values(learner)
+    return hyperparameters.override(learner, {"decay": decay} if averages else {})
 
 
 def _with_total_steps(learner: Learner, steps: int) -> Learner:

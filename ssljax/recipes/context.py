@@ -22,7 +22,6 @@ class Context:
     num_rows: int
     num_labels: int
     num_classes: int
-    steps: int | None
     optimizer: optax.GradientTransformation | None
 
     @property

@@ -9,7 +9,10 @@ from ssljax.recipes.context import Context
 
 
 def fixmatch(c: Context) -> Learner:
-    return _match(c, select.Aligned(select.Confidence(0.8)), information=1.0)
+    # Both terms push for balance. Strong views of images resist that where it is wrong, and the
+    # noise on vectors does not.
+    push = float(c.images)
+    return _match(c, select.Aligned(select.Confidence(0.8), alignment=push), information=push)
 
 
 def flexmatch(c: Context) -> Learner:
@@ -31,4 +34,4 @@ def _match(c: Context, selector: select.Selector, **weights: float) -> Learner:
     if isinstance(c.augment, augment.Photo) and not c.paper:
         # Photographs are still being learned when handwriting is done.
         learner = replace(learner, round_steps=learner.round_steps * 3 // 2)
-    return networks.with_decay(c, learner)
+    return learner

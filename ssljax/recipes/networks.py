@@ -32,12 +32,6 @@ def noisy(c: Context) -> Context:
     return c
 
 
-def with_decay(c: Context, learner: Gradient) -> Gradient:
-    """Moving averages remember a hundredth of the run. The usual 0.999 suits a million steps."""
-    steps = min(max(c.steps or learner.round_steps, 1000), 100_000)
-    return hyperparameters.override(learner, {"decay": round(1 - 100 / steps, 4)})
-
-
 def pi(c: Context) -> Learner:
     return gradient(noisy(c), methods.Pi(c.augment, w_max=30.0 if c.paper else 90.0), 16, 48)
 
@@ -52,7 +46,7 @@ def pseudo_label(c: Context) -> Learner:
 
 
 def mean_teacher(c: Context) -> Learner:
-    return with_decay(c, gradient(noisy(c), methods.MeanTeacher(c.augment), 16, 64))
+    return gradient(noisy(c), methods.MeanTeacher(c.augment), 16, 64)
 
 
 def vat(c: Context) -> Learner:
@@ -65,6 +59,8 @@ def autoencoder(c: Context) -> Learner:
 
 def s3vm(c: Context) -> Learner:
     learner = gradient(c, methods.S3VM(c.augment), 32, 96)
+    if c.paper:
+        return learner
     return replace(learner, round_steps=min(learner.round_steps, 4000), learning_rate=0.01)
 
 

@@ -33,7 +33,7 @@ def sentences(result: dict[str, Any]) -> list[str]:
     lines = [result["verdict_sentence"], *result["warnings"]]
     if reason := _STOP_REASONS.get(result["stop_reason"]):
         lines.append(f"Self-training stopped because {reason}.")
-    return lines + _trust(result["trust"], result["config"]["unlabeled"])
+    return lines + _trust(result["trust"])
 
 
 def held_out(result: dict[str, Any]) -> str:
@@ -41,7 +41,7 @@ def held_out(result: dict[str, Any]) -> str:
     return "Validation" if result["config"]["validation"] else "Test"
 
 
-def _trust(trust: dict[str, Any], unlabeled: int) -> list[str]:
+def _trust(trust: dict[str, Any]) -> list[str]:
     if not trust["max_error"]:
         return []
     bound = f"{100 * trust['max_error']:g}%"
@@ -53,9 +53,10 @@ def _trust(trust: dict[str, Any], unlabeled: int) -> list[str]:
             f"No prediction is trusted: {trust['held_out']:,} held-out labels do not show an error "
             f"below {bound} for any threshold. Label more rows, or raise --max_error."
         ]
-    which = f"{trust['rows']:,} of the {unlabeled:,} predictions are trusted. " * bool(unlabeled)
+    which = "{rows:,} of the {predictions:,} predictions are trusted. ".format(**trust)
     return [
-        f"{which}With 95% confidence, at most {bound} of trusted predictions are wrong, if the "
+        f"{which * bool(trust['predictions'])}With 95% confidence, at most {bound} of trusted "
+        "predictions are wrong, if the "
         f"labeled rows were drawn at random. The bound is {_GUARANTEES[trust['guarantee']]} the "
         f"{trust['held_out']:,} labels that set it."
     ]

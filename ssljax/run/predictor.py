@@ -81,7 +81,8 @@ class Predictor:
         partial = folder.with_name(f".{folder.name}.partial")
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(parents=True)
-        arrays = {"variables": self.variables, "scaling": dataclasses.asdict(self.scaling)}
+        scaling = {name: array for name, array in vars(self.scaling).items() if array is not None}
+        arrays = {"variables": self.variables, "scaling": scaling}
         np.savez(partial / "arrays.npz", **traverse_util.flatten_dict(arrays, sep="/"))
         content = {
             "model": description.describe(self.model),

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_moons
 
-from ssljax.auto import candidates, label_next
+from ssljax.auto import candidates, label_next, trust
 from ssljax.data import split
 from ssljax.data.dataset import Dataset
 from ssljax.job import Job
@@ -68,9 +68,9 @@ def test_only_the_strict_guarantee_costs_the_final_model_labels(count, strict, s
 
     monkeypatch.setattr(fitting, "fit", counting)
     flags = {"method": "label_spreading", "settings": {}, "baseline": False}
-    trust = conduct(count, strict_trust=strict, **flags).trust
+    basis = conduct(count, strict_trust=strict, **flags).trust
     assert counts == seen
-    assert trust["guarantee"] == ("strict" if strict else "approximate")
+    assert basis["guarantee"] == ("strict" if strict else "approximate")
 
 
 def test_the_strict_guarantee_needs_enough_labels():
@@ -85,3 +85,15 @@ def test_the_next_labels_are_uncertain_and_come_from_different_places():
     rows = label_next.choose(problem, logits, seed=0)
     assert (rows[:2] // 10).tolist() == [1, 2]
     assert sorted(rows) == list(range(2, 40))
+
+
+def test_lone_labels_count_as_mistakes_and_balanced_ones_are_thinned():
+    y = np.repeat([0, 1, 2, -1], [50, 50, 1, 10])
+    problem = split.split(Dataset(np.zeros((111, 1), "f"), y), seed=0)
+    logits, classes = trust.calibration_set(problem, np.arange(100), np.eye(3)[y[:100]], seed=0)
+    assert (logits.argmax(axis=1) != classes).tolist() == [False] * 100 + [True]
+
+    problem = split.split(Dataset(np.zeros((5000, 1), "f"), np.arange(5000) // 4500), 0, labels=800)
+    rows = np.flatnonzero(problem.data.labels >= 0)
+    classes = trust.calibration_set(problem, rows, np.zeros((800, 2)), seed=0)[1]
+    assert classes.mean() == pytest.approx(0.1, abs=0.03)

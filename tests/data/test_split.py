@@ -93,3 +93,15 @@ def test_a_test_set_that_does_not_match_is_refused():
     ):
         with pytest.raises(InputError, match=message):
             split.split(Dataset(images, y, x_test, y_test), 0)
+
+
+def test_an_outlier_does_not_flatten_its_column():
+    x = np.append(np.linspace(0, 1, 999), 1e10).astype(np.float32)[:, None]
+    scaled = split.as_data(x, None, 2).scaling(x)
+    assert np.ptp(scaled[:-1]) > 2
+    assert scaled[-1] == 30
+
+
+def test_validation_leaves_every_class_a_label():
+    held = split.hold_out(Dataset(ROWS.x, np.minimum(np.arange(60), 1)), 58)
+    assert sorted(held.y) == [0, 1]

@@ -57,6 +57,7 @@ def test_a_clean_table(load):
         "  town: 2 categories",
         "  seen: date",
         "  label: the label",
+        "'NA' is read as a class. If it marks unlabeled rows, empty those cells",
     ]
 
 
@@ -185,3 +186,32 @@ def test_a_damaged_table_is_read_or_refused_and_never_crashes(tmp_path_factory, 
         return
     assert np.isfinite(table.x).all()
     assert len(table.x) == len(table.y)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("v;label\n950;a\n1.200;b\n12.500;a\n", [950, 1200, 12500]),
+        ("v;label\n950;a\n1.234;b\n2.5;a\n", [950, 1.234, 2.5]),
+        ("v;label\n1,234;a\n2,345;b\n", [1.234, 2.345]),
+        ('v,w,label\n950,"1,3",a\n"1,200","2,3",b\n', [950, 1200]),
+        ("v,label\n1700000000,a\n1700000010,b\n1700000020,a\n", [-10, 0, 10]),
+        ("Unnamed: 0,v,label\n0,5,a\n1,6,b\n", [5, 6]),
+        ("w,v,label\nsum,1,a\nx,2,b\nsum,3,\n", [1, 2, 3]),
+        ('v\tw\tlabel\n1\t"so\ta\n2\tit\tb\n3\t15"\ta\n', [1, 2, 3]),
+        ("w,v,label\na|b|c|d,1,a\na|b|e|d,2,b\nf|b|c|d,3,a\n", [1, 2, 3]),
+    ],
+)
+def test_numbers_that_are_easily_misread(load, content, expected):
+    np.testing.assert_allclose(load(content).x[:, 0], expected, rtol=1e-6)
+
+
+def test_a_word_that_often_stands_among_many_numbers_is_named(load):
+    rows = [[i if i % 5 else "<5", "ab"[i % 2]] for i in range(100)]
+    with pytest.raises(InputError, match="row 2, column 'v' holds '<5'"):
+        load(text(rows, ["v", "label"]))
+
+
+def test_the_columns_are_listed_below_a_nameless_index(load):
+    with pytest.raises(InputError, match="'a', 'b', 'target'"):
+        load(",a,b,target\n0,1.5,2,x\n1,2.5,3,y\n")

@@ -55,7 +55,12 @@ def test_bad_input_ends_with_one_message_and_leaves_nothing(tmp_path, flag, mess
 @pytest.mark.parametrize(
     ("name", "flags", "output", "words"),
     [
-        ("classical", ["--only=label_spreading"], "classical.md", "scikit-learn, given our"),
+        (
+            "classical",
+            ["--only=label_spreading", "--peers"],
+            "classical.md",
+            "scikit-learn, given our",
+        ),
         (
             "few_labels",
             ["--methods=pi", "--labels=20", "--pool=foreign"],

@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 from sklearn.naive_bayes import MultinomialNB
 
 from ssljax import graph, models, recipes
-from ssljax.data import split
+from ssljax.data import sources, split
 from ssljax.data.dataset import Dataset
 from ssljax.embedding import Embedding
 from ssljax.job import Job
@@ -134,3 +134,27 @@ def test_the_baseline_is_knn_on_the_same_features(method):
     assert alone.problem is training.problem
     assert type(alone.learner).__name__ == "Neighbors"
     assert alone.learner.model.embedding == training.learner.model.embedding
+
+
+@pytest.mark.parametrize("method", ["label_spreading", "poisson"])
+def test_a_label_reaches_the_far_end_of_a_long_line(method):
+    side = np.arange(3000) % 2
+    x = np.column_stack([np.arange(3000) // 2, 1000 * side])
+    run = fit(x, np.where(np.arange(3000) < 2, side, -1), method)
+    np.testing.assert_array_equal(run.predictor.predict(x), side)
+    assert run.records[-1]["unreached"] == 0
+
+
+def test_poisson_balances_each_part_of_the_graph_by_itself():
+    y = np.arange(300) % 3
+    x = np.array([[0, 0], [2.4, 0], [30, 30]])[y] + np.random.default_rng(0).normal(
+        0, 0.5, (300, 2)
+    )
+    run = fit(x, np.where(np.arange(300) < 7, y, -1), "poisson")
+    assert np.mean(run.predictor.predict(x) == y) > 0.95
+
+
+def test_gaussians_from_fewer_rows_than_dimensions_predict_every_class():
+    digits = sources.load("digits")
+    run = fit(digits.x[:40], digits.y[:40], "em")
+    assert np.mean(run.predictor.predict(digits.x_test) == digits.y_test) > 0.7

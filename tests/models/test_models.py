@@ -59,7 +59,7 @@ def test_knn_agrees_with_scikit_learn_on_the_labeled_rows():
     variables = model.init(KEY, Data(jnp.array(x), jnp.array(y), Scaling(0.0, 1.0), 3))
 
     def tie_break(distances):
-        return np.broadcast_to(1 + 1e-3 * 0.5 ** np.arange(5), distances.shape)
+        return np.broadcast_to(1 + 1e-3 * 0.5 ** np.arange(5), distances.shape).copy()
 
     expected = KNeighborsClassifier(5, weights=tie_break).fit(x[y >= 0], y[y >= 0]).predict_proba(x)
     np.testing.assert_allclose(jax.nn.softmax(model.predict(variables, x)), expected, atol=1e-5)

@@ -7,6 +7,7 @@ import itertools
 import re
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,13 @@ import python_calamine
 from ssljax.data.limits import require_within
 from ssljax.types import InputError
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"]
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _HEADER_ROWS = 50
 _CHUNK_ROWS = 20_000
-_TOTALS = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
+_PIECES = re.compile(r'[,;\t|"]')
+_STRAY_QUOTE = re.compile(r'(^|\t)"[^\t\n]*[^"\t\r\n](\t|\r?$)', re.MULTILINE)
+_TOTALS = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 # A row's number as the user's editor or spreadsheet shows it, and its cells.
 Row = tuple[int, list[str]]
@@ -35,12 +38,14 @@ class Cells:
     Attributes:
         lines: The number of each row in the file.
         notes: How the file was read, and what was skipped.
+        semicolons: Whether they separate the cells, which suggests decimal commas.
     """
 
     source: str
     frame: pl.DataFrame
     lines: pl.Series
     notes: list[str]
+    semicolons: bool = False
 
     def find(self, name: str) -> pl.Series | None:
         """The column of this name, in any letter case."""
@@ -80,7 +85,11 @@ def read(path: Path, wanted: Collection[str], encoding: str | None = None) -> Ce
             return of_frame(scan.collect(), str(path))
         if path.suffix.lower() == ".xlsx":
             return _under_header(path, names, *_sheet_rows(path, names))
-        return _under_header(path, names, *_text_rows(path, encoding))
+        rows, encoding, separator = _text_rows(path, names, encoding)
+        table = _under_header(
+            path, names, rows, [f"{encoding}, separated by {_SEPARATORS[separator]}"]
+        )
+        return dataclasses.replace(table, semicolons=separator == ";")
     except (pl.exceptions.PolarsError, python_calamine.CalamineError, zipfile.BadZipFile) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{path} cannot be read as {path.suffix} ({cause}).") from error
@@ -94,10 +103,10 @@ def of_frame(frame: pl.DataFrame, source: str) -> Cells:
     return Cells(source, text, pl.int_range(1, frame.height + 1, eager=True), [])
 
 
-def _text_rows(path: Path, encoding: str | None) -> tuple[Iterator[Row], list[str]]:
+def _text_rows(path: Path, names: set[str], encoding: str | None) -> tuple[Iterator[Row], str, str]:
     raw = path.read_bytes()
-    found = chardet.detect(raw, max_bytes=len(raw) or 1, include_encodings=_ENCODINGS)["encoding"]
-    encoding = encoding or found or "utf-8"
+    detect = partial(chardet.detect, max_bytes=len(raw) or 1, include_encodings=_ENCODINGS)
+    encoding = encoding or detect(raw)["encoding"] or "utf-8"
     try:
         text = raw.decode(encoding).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
@@ -106,10 +115,22 @@ def _text_rows(path: Path, encoding: str | None) -> tuple[Iterator[Row], list[st
         raise InputError(
             f"{path} is not text in {encoding}. Save it as CSV, or name its --encoding."
         )
-    dialect = clevercsv.Sniffer().sniff(text[:20_000], delimiters="".join(_SEPARATORS))
-    separator = (dialect and dialect.delimiter) or ","
-    lines = io.StringIO(text, newline="")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    # A separator is one that the header has: a column of tags may hold more bars than commas.
+    top = text[:20_000]
+    headers = [line for line in top.splitlines() if names & set(map(fold, _PIECES.split(line)))]
+    possible = [mark for mark in _SEPARATORS if any(mark in line for line in headers)]
+    dialect = clevercsv.Sniffer().sniff(top, delimiters="".join(possible or _SEPARATORS))
+    separator = (dialect and dialect.delimiter) or (possible or [","])[0]
+    # Many programs write tabs without quoting, and a cell of text may then begin with a quote.
+    even = len({line.count("\t") for line in text.split("\n") if line.strip()}) == 1
+    plain = separator == "\t" and even and _STRAY_QUOTE.search(text)
+    reader = csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=separator,
+        quoting=csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL,
+        skipinitialspace=True,
+        strict=True,
+    )
 
     def rows() -> Iterator[Row]:
         try:
@@ -119,7 +140,7 @@ def _text_rows(path: Path, encoding: str | None) -> tuple[Iterator[Row], list[st
                 f"{path}, line {reader.line_num}: {error}. Check the quotes up to that line."
             ) from error
 
-    return rows(), [f"{encoding}, separated by {_SEPARATORS[separator]}"]
+    return rows(), encoding, separator
 
 
 def _sheet_rows(path: Path, names: set[str]) -> tuple[Iterator[Row], list[str]]:
@@ -155,7 +176,11 @@ def _under_header(path: Path, names: set[str], rows: Iterable[Row], notes: list[
     if len(top) < 2:
         raise InputError(f"{path} is empty, or holds only a header.")
     fits = [(len(names & set(map(fold, row))), sum(map(bool, row))) for _, row in top]
-    start = fits.index(max(fits))
+    named, fullest = max(fits)
+    # With no name to go by, allow for the nameless index column of pandas and R.
+    start = next(
+        i for i, fit in enumerate(fits) if fit >= (named, fullest - (not named and fullest > 2))
+    )
     header = top[start][1]
     require_within(sum(map(bool, header)), "columns", path)
 
@@ -183,7 +208,11 @@ def _under_header(path: Path, names: set[str], rows: Iterable[Row], notes: list[
 
 def _filled(rows: Iterable[Row], skipped: list[str]) -> Iterator[Row]:
     """Leaves out empty rows, ruled lines and a last row of totals, and lists them in `skipped`."""
-    last, empty = None, 0
+
+    def is_total(row: list[str]) -> bool:
+        return bool(_TOTALS.fullmatch(next(filter(None, row), "")))
+
+    last, empty, totals = None, 0, 0
     for number, row in rows:
         if not "".join(row).strip("-=_` \t\xa0"):
             empty += 1
@@ -191,7 +220,9 @@ def _filled(rows: Iterable[Row], skipped: list[str]) -> Iterator[Row]:
         if last:
             yield last
         last = number, [cell.strip() for cell in row]
-    if last and "" in last[1] and _TOTALS.fullmatch(next(filter(None, last[1]), "")):
+        totals += is_total(last[1])
+    # Where other rows begin with the same word, it is a category.
+    if last and totals == 1 and is_total(last[1]) and "" in last[1]:
         skipped.append(f"the totals in row {last[0]}")
     elif last:
         yield last

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from ssljax.data import labels
 from ssljax.data.dataset import Dataset, Layout
-from ssljax.data.tables import cells
+from ssljax.data.tables import cells, values
 from ssljax.data.tables.schema import Schema
 from ssljax.types import UNLABELED, InputError
 
 _MOST_LISTED = 8
+_BLANK = ("", "nan", "NaN")
 
 
 def read(path: Path, layout: Layout) -> Dataset:
@@ -53,7 +54,7 @@ def read_features(path: Path, reader: dict[str, Any], encoding: str | None) -> D
     schema = Schema.from_json(reader["columns"])
     table = cells.read(path, [column.name for column in schema.used], encoding)
     ids = table.find(reader["id_column"] or "id")
-    return Dataset(schema.transform(table), None, ids=_ids(ids))
+    return Dataset(schema.transform(table), None, ids=_ids(ids), notes=[_headline(table)])
 
 
 def _ids(column: pl.Series | None) -> tuple[str, list[str]] | None:
@@ -68,7 +69,7 @@ def _key(label: str) -> str:
 def _classes(column: pl.Series) -> list[labels.Label]:
     """As they are typed. -1 is a class only among numbers, where blanks mark the unlabeled rows."""
     typed = {_key(label): label for label in column.unique().sort()}
-    classes = [key for key in typed if key.lower() not in ("", "nan")]
+    classes = [key for key in typed if key not in _BLANK]
     numbers = all(re.fullmatch(r"[+-]?\d+", key) for key in classes)
     if not (numbers and (len(classes) < len(typed) or len(classes) == 2)):
         classes = [key for key in classes if key != "-1"]
@@ -78,7 +79,7 @@ def _classes(column: pl.Series) -> list[labels.Label]:
 
 
 def _encode(table: cells.Cells, column: pl.Series, names: list[labels.Label]) -> NDArray:
-    index = dict.fromkeys(("", "nan", "NaN", "NAN", "-1"), UNLABELED)
+    index = dict.fromkeys((*_BLANK, "-1"), UNLABELED)
     index |= {_key(str(name)): number for number, name in enumerate(names)}
     known = {label: index[_key(label)] for label in column.unique() if _key(label) in index}
     y = column.replace_strict(known, default=None, return_dtype=pl.Int32)
@@ -90,6 +91,10 @@ def _encode(table: cells.Cells, column: pl.Series, names: list[labels.Label]) ->
     return y.to_numpy()
 
 
+def _headline(table: cells.Cells) -> str:
+    return ", ".join([f"Read {len(table.lines):,} rows of {table.source}", *table.notes])
+
+
 def _notes(table: cells.Cells, schema: Schema, roles: dict[str, str]) -> list[str]:
     readings, groups = (
         roles | {c.name: str(c) for c in schema.columns},
@@ -97,7 +102,7 @@ def _notes(table: cells.Cells, schema: Schema, roles: dict[str, str]) -> list[st
     )
     for name in table.frame.columns:
         groups[readings[name]].append(name)
-    lines = [f"Read {', '.join([f'{len(table.lines):,} rows of {table.source}', *table.notes])}"]
+    lines = [_headline(table)]
     for reading, names in groups.items():
         more = f" and {len(names) - _MOST_LISTED} more" * (len(names) > _MOST_LISTED)
         lines.append(f"  {', '.join(names[:_MOST_LISTED])}{more}: {reading}")
@@ -112,6 +117,10 @@ def _label_notes(column: pl.Series, names: list[labels.Label], y: NDArray) -> li
     lines = [f"Classes that differ only in letter case stay apart: {'; '.join(alike)}"] * bool(
         alike
     )
+    if gaps := [name for name in map(str, names) if values.missing(pl.Series([name])).item()]:
+        lines.append(
+            f"{gaps[0]!r} is read as a class. If it marks unlabeled rows, empty those cells"
+        )
     if markers := sorted(set(column.filter(np.equal(y, UNLABELED))) - {""}):
         lines.append(f"Rows labeled {' or '.join(markers)} count as unlabeled")
     return lines

@@ -1,6 +1,7 @@
 """What kind each column is, and how it becomes features."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, Self
 
@@ -17,7 +18,10 @@ from ssljax.types import InputError
 
 _MOST_CATEGORIES = 200
 _MOST_WORDS = 1000
+_MOST_CODES = 20
 _SAMPLE = 300
+_LARGE = 1e6  # Beyond this, float32 would blur the differences between a column's numbers.
+_INDEX = re.compile(r"unnamed:? \d+|__index_level_\d+__", re.IGNORECASE)
 _STRAY_SHARE = 0.1
 _WORD = r"(?u)\b\w+\b"
 _PARSERS: dict[str, tuple[Callable[[pl.Series, str], pl.Series], Sequence[str]]] = {
@@ -33,7 +37,7 @@ class Column:
     Attributes:
         kind: `number`, `date`, `category`, `text` or `unused`.
         style: A number's decimal mark, a date's order, or why the column is unused.
-        center: The median of a number or date. It is subtracted from dates, and fills gaps.
+        center: The median of a number or date. It fills gaps, and is subtracted if it is large.
         gaps: Whether a feature marks the empty cells of a number or date.
         terms: The categories or the words, with a feature each.
         weights: Each word's inverse document frequency.
@@ -73,7 +77,8 @@ class Schema:
         cls, cells: Cells, skip: Collection[str] = (), categories: Collection[str] = ()
     ) -> Self:
         """Types every column but those in `skip`. Those in `categories` are never numbers."""
-        mark, columns = _decimal_mark(cells, "."), []
+        mark = _shown_mark([c for c in cells.frame if c.name not in (*skip, *categories)])
+        columns = []
         for column in sorted(cells.frame, key=lambda column: (column.name.casefold(), column.name)):
             if column.name not in skip:
                 named = column.name in categories
@@ -102,8 +107,8 @@ class Schema:
             len(cells.lines) * len(self.words), "values (rows times features)", cells.source
         )
         found = [cells.require(c.name, "The model was trained with it.") for c in self.used]
-        usual = next((c.style for c in self.used if c.kind == "number"), ".")
-        mark, start = _decimal_mark(cells, usual), 0
+        numbers = [text for c, text in zip(self.used, found, strict=True) if c.kind == "number"]
+        mark, start = _shown_mark(numbers), 0
         x = np.zeros((len(cells.lines), len(self.words)), np.float32)
         for column, text in zip(self.used, found, strict=True):
             x[:, start : start + column.width] = _features(cells, column, text, mark)
@@ -111,27 +116,44 @@ class Schema:
         return x
 
 
-def _decimal_mark(cells: Cells, usual: str) -> str:
-    """The file's own habit, where cells such as 0,5 or 1.25 show it. 1,234 could be either."""
-    sample = pl.concat(cells.frame.gather_every(len(cells.lines) // _SAMPLE + 1).get_columns())
-    point, comma = (values.numbers(sample, mark).is_not_null() for mark in values.DECIMAL_MARKS)
-    votes = {".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())}
-    if not any(votes.values()) and "semicolons" in " ".join(cells.notes):
-        return "," if sample.str.contains(r"^-?\d+,\d{3}$").any() else usual
-    return max(votes, key=lambda mark: (votes[mark], mark == usual))
+def _shown_mark(columns: Sequence[pl.Series]) -> str:
+    """The decimal mark that cells such as 0,5 or 1.25 show, if any. 1,234 could be either."""
+    votes = dict.fromkeys(values.DECIMAL_MARKS, 0)
+    for column in columns:
+        sample = column.gather_every(len(column) // _SAMPLE + 1)
+        point, comma = (values.numbers(sample, mark).is_not_null() for mark in votes)
+        # 950 beside 1.200: decimals would be written 950.000, or else 1.2.
+        grouped = sample.str.contains(r"^\D*\d{1,3}\D*$").any() & sample.str.contains(
+            r"[.,]\d\d0\D*$"
+        )
+        if (point == comma).all():
+            point = point & grouped & sample.str.contains(",")
+            comma = comma & grouped & sample.str.contains(r"\.")
+        votes["."] += int((point & ~comma).sum())
+        votes[","] += int((comma & ~point).sum())
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else ""
 
 
-def _type(cells: Cells, column: pl.Series, mark: str) -> Column:
+def _type(cells: Cells, column: pl.Series, file_mark: str) -> Column:
     filled = column.filter(~values.missing(column))
-    if column.name.startswith("unnamed ") and _counts_rows(column):
+    if _INDEX.fullmatch(column.name) and _counts_rows(column):
         return Column(column.name, "unused", "it numbers the rows")
     if filled.n_unique() + (len(filled) < len(column)) <= 1:
         return Column(column.name, "unused", "it has one value" if len(filled) else "it is empty")
     sample = filled.gather_every(len(filled) // _SAMPLE + 1)
+    # Many different numbers are no categories, however often a word stands among them.
+    samples = [sample, sample.unique()] if sample.n_unique() > _MOST_CODES else [sample]
     for kind, (parse, styles) in _PARSERS.items():
-        strays = min(parse(sample, style).null_count() for style in styles)
-        if strays <= max(_STRAY_SHARE * len(sample), len(sample) > 3):
-            parsed, style = _parse(cells, column, kind, mark if kind == "number" else "")
+        if any(
+            min(parse(some, style).null_count() for style in styles)
+            <= max(_STRAY_SHARE * len(some), len(some) > 3)
+            for some in samples
+        ):
+            usual = ""
+            if kind == "number":
+                commas = cells.semicolons and sample.str.contains(",").any()
+                usual = _shown_mark([column]) or file_mark or ("," if commas else ".")
+            parsed, style = _parse(cells, column, kind, usual)
             center = float(parsed.median())  # type: ignore[arg-type]
             return Column(column.name, kind, style, center, parsed.has_nulls())
     wordy = sample.str.count_matches(r"\s+").mean() >= 1  # type: ignore[operator]
@@ -204,9 +226,12 @@ def _features(cells: Cells, column: Column, text: pl.Series, mark: str) -> NDArr
         counter = CountVectorizer(token_pattern=_WORD, vocabulary=column.terms, dtype=np.float32)
         counts = counter.transform(_as_categories(text))
         return normalize(counts.multiply(np.array(column.weights, np.float32))).toarray()
-    parsed = _parse(cells, text, column.kind, mark if column.kind == "number" else column.style)[0]
+    style = column.style
+    if column.kind == "number":
+        style = _shown_mark([text]) or mark or (style if cells.semicolons else ".")
+    parsed = _parse(cells, text, column.kind, style)[0]
     x = parsed.fill_null(column.center).to_numpy()
-    parts = [x]
+    parts = [x - column.center if abs(column.center) > _LARGE else x]
     if column.kind == "date":
         year = 2 * np.pi * x / 365.2425
         parts = [x - column.center, np.cos(year), np.sin(year), (np.floor(x) + 3) % 7, x % 1]
