@@ -24,7 +24,7 @@ from ssljax.data.dataset import Dataset
 from ssljax.job import Job
 from ssljax.types import UNLABELED
 
-_RUNS = flags.DEFINE_integer("runs", 100, "For each simulation.", 1)
+_RUNS = flags.DEFINE_integer("runs", 70, "For each simulation.", 1)
 _ROWS = 400
 _MAX_ERROR = 0.02  # For the images, where 5% would be no test: the models make fewer mistakes.
 

@@ -54,8 +54,7 @@ def train(job: Job) -> dict[str, Any]:
             logits = study.logits if whole else study.run.predictor.outputs(dataset.x)
             given = problem.given if dataset.own else np.asarray(problem.data.labels)
             result = _result({"data": job.data} | config, study, logits[given == UNLABELED])
-            if devices.is_leader():
-                _write(folder, dataset, problem, study, logits, result)
+            _write(folder, dataset, problem, study, logits, result)
     display.say(findings.summary(result))
     if dataset.own:
         display.say(f"Predictions: {folder / 'predictions.csv'}")
@@ -72,11 +71,15 @@ def _classes(problem: Split) -> str:
 def _write(
     folder: Path, dataset: Dataset, problem: Split, study: Study, logits: NDArray, result: dict
 ) -> None:
+    # Every process takes part in what is computed, and one writes.
+    next_rows = label_next.choose(problem, study.logits, result["seed"]) if dataset.own else []
+    if not devices.is_leader():
+        return
     predictor = replace(study.run.predictor, reader=dataset.reader)
     if not (folder / "model").exists():
         predictor.save(folder / "model")
     if dataset.own:
-        rows = problem.source_rows[label_next.choose(problem, study.logits, result["seed"])]
+        rows = problem.source_rows[next_rows]
         for name, chosen in (("predictions.csv", None), ("label_next.csv", rows)):
             predictions.write(folder / name, predictor, logits, dataset.ids, problem.given, chosen)
     report.write(folder / "report.html", result, problem, study.run, study.baseline)

@@ -64,4 +64,5 @@ def percent(done: list[cells.Cell], key: str) -> str:
 
 
 def seconds(done: list[cells.Cell]) -> str:
-    return f"{np.median([cell['seconds'] for cell in done]):.0f}"
+    median = np.median([cell["seconds"] for cell in done])
+    return f"{median:.{1 if median < 10 else 0}f}"

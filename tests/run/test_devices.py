@@ -21,6 +21,8 @@ JOBS = {
     "cnn": ["--method=pi", "--model=cnn", "--steps=3", "--nobaseline", *UNEVEN],
     "paper_cnn": ["--method=pi", "--preset=paper", "--steps=4", "--nobaseline"],
     "percentile": ["--method=percentile_self_training", "--steps=30", "--nobaseline", *ROUNDS],
+    "graph": ["--method=poisson", "--nobaseline"],
+    "em": ["--method=em", "--steps=2", "--nobaseline"],
     "gmm": ["--method=gmm_self_training", "--model=knn", "--set=num_clusters=12", "--nobaseline"],
 }
 LAYOUT = """
