@@ -72,7 +72,7 @@ def _write(
     folder: Path, dataset: Dataset, problem: Split, study: Study, logits: NDArray, result: dict
 ) -> None:
     # Every process takes part in what is computed, and one writes.
-    next_rows = label_next.choose(problem, study.logits, result["seed"]) if dataset.own else []
+    next_rows = label_next.choose(problem, study.logits, result["seed"]) if dataset.own else None
     if not devices.is_leader():
         return
     predictor = replace(study.run.predictor, reader=dataset.reader)

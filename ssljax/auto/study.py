@@ -174,7 +174,12 @@ def _trust(
     ask: Questions, unlabeled: NDArray, held: HeldOut | None, problem: Split, available: int
 ) -> tuple[float, dict[str, Any]]:
     """The bound on the logit margin, and how it came about."""
-    found = {"max_error": ask.max_error, "guarantee": None, "held_out": 0, "labels_missing": 0}
+    found: dict[str, Any] = {
+        "max_error": ask.max_error,
+        "guarantee": None,
+        "held_out": 0,
+        "labels_missing": 0,
+    }
     if not ask.max_error:
         return math.inf, found
     needed = select.labels_needed(ask.max_error)
