@@ -36,7 +36,7 @@ def cases(seed: int) -> list[tuple[str, Job, tuple[NDArray, NDArray]]]:
     turn = np.array([[1, 1], [-1, 1]])
     x, y = gaussians([[0, -1], [0, 1]], [3, 0.25], seed)
     stripes = x @ turn, y
-    x, y = gaussians([[0, -1], [0, 1]], [1.6, 0.25], seed)
+    x, y = gaussians([[0, -1], [0, 1]], [2.4, 0.25], seed)
     ovals = x @ turn, y
     # The classes are low and high, but each has a larger and a smaller group, far apart.
     pairs = gaussians([[-4, -0.5], [4, 0.5]] * 2 + [[4, -0.5], [-4, 0.5]], [0.6, 0.42], seed)

@@ -93,7 +93,7 @@ def _candidates(
     learner: learners.Learner = learners.Laplacian(model)
     if method == "pi":
         network = replace(models.MODELS["mlp"], dropout=0.0)  # type: ignore[type-var]
-        consistent = methods.PiRegression(augment.FeatureNoise(masking=0.0))
+        consistent = methods.PiRegression(augment.FeatureNoise(noise=0.1, masking=0.0))
         learner = learners.Gradient(network, consistent, 1000, 32, 96, 1e-3, 0.05)  # type: ignore[arg-type]
     learner = hyperparameters.override(learner, settings)
     share = float(np.mean(data.labels != UNLABELED))

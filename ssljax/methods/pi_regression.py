@@ -17,7 +17,7 @@ class PiRegression(Method):
     """
 
     augment: Augment
-    w_max: float = traced(3.0)
+    w_max: float = traced(1.0)
     ramp_up: float = traced(schedules.PAPER_RAMP_UP, high=1)
 
     def loss(

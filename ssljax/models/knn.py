@@ -46,7 +46,7 @@ class NearestNeighbors:
         say = 1 + _TIE_BREAK * 0.5 ** jnp.arange(index.shape[1])
         if self.by_distance:
             say = jnp.where(distance > distance[:, :1], distance[:, :1] / distance, 1)
-        say = jnp.where(jnp.isfinite(distance), say * weight[index], 0)
+        say = jnp.where(jnp.isfinite(distance), say * jnp.take(weight, index), 0)
         targets = jnp.take(variables["target"], index, axis=0)
         return jnp.sum(say[..., None] * targets, axis=1) / say.sum(axis=1, keepdims=True)
 

@@ -55,13 +55,17 @@ class Forest(_Fitted):
     name = "forest"
 
     def predict(self, variables: PyTree, x: Array) -> Array:
+        def at(name: str, index: Array) -> Array:
+            # Inside `shard_map`, JAX refuses to index an array from outside with brackets.
+            return jnp.take(variables[name], index, axis=0)
+
         def descend(_: Array, node: Array) -> Array:
-            value = jnp.take_along_axis(x, variables["feature"][node], axis=1)
-            return variables["children"][node, (value > variables["threshold"][node]).astype(int)]
+            above = jnp.take_along_axis(x, at("feature", node), axis=1) > at("threshold", node)
+            return jnp.take(variables["children"], 2 * node + above)
 
         roots = jnp.broadcast_to(variables["roots"], (len(x), len(variables["roots"])))
-        leaves = variables["leaf"][lax.fori_loop(0, variables["depth"], descend, roots)]
-        return jnp.log(variables["shares"][leaves].mean(axis=1) + 1e-9)
+        leaves = at("leaf", lax.fori_loop(0, variables["depth"], descend, roots))
+        return jnp.log(at("shares", leaves).mean(axis=1) + 1e-9)
 
     def row_cost(self, variables: PyTree, row_size: int) -> int:
         return len(variables["roots"]) * variables["shares"].shape[1] + row_size

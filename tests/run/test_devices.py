@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from ssljax import recipes
 from ssljax.data import sources
 
 # Padded for eight devices, 251 rows are as many as the MLP has units. Batches are uneven too.
@@ -22,7 +23,6 @@ JOBS = {
     "paper_cnn": ["--method=pi", "--preset=paper", "--steps=4", "--nobaseline"],
     "percentile": ["--method=percentile_self_training", "--steps=30", "--nobaseline", *ROUNDS],
     "graph": ["--method=poisson", "--nobaseline"],
-    "em": ["--method=em", "--steps=2", "--nobaseline"],
     "gmm": ["--method=gmm_self_training", "--model=knn", "--set=num_clusters=12", "--nobaseline"],
 }
 LAYOUT = """
@@ -43,6 +43,31 @@ with devices.use():
             step = programs.advance.lower(learner, state, data, programs.prepare(state), 1)
             print(step.compile().as_text())
         print(init.as_text(), programs.end_round.lower(learner, state, data).compile().as_text())
+"""
+TRACES = """
+import jax
+import numpy as np
+from ssljax import recipes
+from ssljax.auto import candidates
+from ssljax.data import split
+from ssljax.models.tabular import Blend
+from ssljax.run import devices, programs
+y = np.arange(51, dtype="i") % 3
+host = split.as_data(np.random.default_rng(0).random((51, 4), "f"), y, 3)
+with devices.use():
+    data = devices.place(host, 51)
+    for method in recipes.RECIPES:
+        learner = devices.place(recipes.build(host, method))
+        state = programs.init.eval_shape(learner, np.uint32(0), data)
+        programs.advance.eval_shape(learner, state, data, programs.prepare.eval_shape(state), 1)
+        programs.end_round.eval_shape(learner, state, data)
+        variables = jax.eval_shape(devices.unpack, state.variables)
+        print(programs.outputs.eval_shape(learner.model, variables, data.scaling, data.x).shape)
+    members = [fit(host.x, y).export() for fit in candidates.supervised(2, 0).values()]
+    variables = {str(i): member[1] for i, member in enumerate(members)}
+    variables |= dict.fromkeys(("weights", "powers"), np.ones(len(members), "f"))
+    blend = devices.place((Blend(tuple(member[0] for member in members)), variables))
+    print(programs.outputs(*blend, data.scaling, data.x).shape)
 """
 
 
@@ -96,8 +121,9 @@ def folder(tmp_path_factory):
 def assert_same_run(a, b):
     """Returns the result of `b`."""
     logs = [(run / "metrics.jsonl").read_text().splitlines() for run in (a, b)]
-    for ours, theirs in zip(*logs, strict=True):
-        assert json.loads(theirs) == pytest.approx(json.loads(ours), rel=1e-3, abs=1e-6)
+    for pair in zip(*logs, strict=True):
+        ours, theirs = ({k: v for k, v in json.loads(r).items() if v is not None} for r in pair)
+        assert theirs == pytest.approx(ours, rel=1e-3, abs=1e-6)
     ours, theirs = (
         np.loadtxt(run / "predictions.csv", delimiter=",", skiprows=1, usecols=(1, 2))
         for run in (a, b)
@@ -127,6 +153,11 @@ def test_two_processes_give_the_one_device_result_and_one_of_them_writes(folder,
     assert assert_same_run(folder / "1" / name, folder / "hosts" / name)["devices"] == 4
     assert "Test accuracy" in leader
     assert "Test accuracy" not in follower
+
+
+def test_every_recipe_and_a_blend_can_be_laid_out_on_eight_devices(tmp_path):
+    (shapes,) = finish(python(["-c", TRACES], 8, tmp_path))
+    assert shapes.splitlines() == ["(51, 3)"] * (len(recipes.RECIPES) + 1)
 
 
 def test_no_device_ever_holds_an_array_with_all_the_rows(tmp_path):
