@@ -1,10 +1,18 @@
 import gzip
 import os
 import struct
+from importlib import metadata
 
 import hypothesis
 import numpy as np
 import pytest
+
+# Most of the suite's time is compilation, and these flags save a quarter of it.
+os.environ["XLA_FLAGS"] = " ".join(
+    ["--xla_backend_optimization_level=1", "--xla_llvm_disable_expensive_passes=true"]
+    + ["--xla_cpu_use_fusion_emitters=false", "--xla_cpu_parallel_codegen_split_count=1"]
+    * metadata.version("jaxlib").startswith("0.10.")
+)
 
 hypothesis.settings.register_profile("ssljax", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("ssljax")

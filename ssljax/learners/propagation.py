@@ -78,10 +78,11 @@ class Poisson(Propagation):
         scale = lax.rsqrt(edges.degree)
         u = scale * graph.diffuse(edges, 1 - _POISSON_LEAK, scale * source)
         solved = (u != 0).any(axis=1)
-        # The equation gives no probabilities. These only rank the rows by their margin.
+        # The equation gives no probabilities. These only rank the rows by their margin. Without
+        # the shares, one wrong label would claim as much of a part as all its other labels.
         typical = jnp.nanmedian(jnp.where(solved, u.std(axis=1), jnp.nan))
         logits = jnp.where(solved[:, None], _POISSON_SHARPNESS * u / typical, 0)
-        return jax.nn.softmax(logits, where=shares > 0), solved | (shares.max(axis=1) == 1)
+        return jax.nn.softmax(logits + jnp.log(shares)), solved | (shares.max(axis=1) == 1)
 
 
 @pytree

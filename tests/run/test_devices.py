@@ -72,7 +72,7 @@ with devices.use():
 
 
 def python(arguments, num_devices, cwd):
-    flags = f"--xla_force_host_platform_device_count={num_devices}"
+    flags = f"{os.environ['XLA_FLAGS']} --xla_force_host_platform_device_count={num_devices}"
     environment = os.environ | {"XLA_FLAGS": flags, "JAX_PLATFORMS": "cpu"}
     environment = {k: v for k, v in environment.items() if not k.lower().endswith("_proxy")}
     return subprocess.Popen(
