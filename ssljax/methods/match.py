@@ -81,7 +81,11 @@ class Match(Method):
         unlabeled = batch.labels < 0
         weight = jnp.where(unlabeled, chosen.weight, 0)
 
-        supervised = losses.cross_entropy(strong, batch.target, batch.weight)
+        # Without unlabeled rows, nothing else would teach the network what a clean row looks like.
+        on_weak, on_strong = (
+            losses.cross_entropy(logits, batch.target, batch.weight) for logits in (weak, strong)
+        )
+        supervised = jnp.where(unlabeled.any(), on_strong, (on_weak + on_strong) / 2)
         matched = batch.unlabeled_mean(
             weight * -jnp.sum(chosen.target * jax.nn.log_softmax(strong), 1)
         )

@@ -77,6 +77,13 @@ def test_fixmatch_divides_by_all_the_unlabeled_rows_and_trains_the_strong_view_a
     assert jax.grad(loss)(logits).any(axis=1).tolist() == [False, True, False, True, False, False]
 
 
+def test_without_unlabeled_rows_both_views_train_on_the_label():
+    logits = jnp.log(jnp.array([[0.5, 0.5], [0.8, 0.2]]))
+    method, state = methods.Match(Identity(), select.Confidence()), ((), jnp.full((2, 2), 0.5))
+    loss = jax.jit(lambda batch: method.loss(lambda keys, x: logits, state, KEY, batch, END)[0])
+    assert loss(batch_of([[0.5, 0.5]])) == pytest.approx(-np.log(0.5 * 0.8) / 2, rel=1e-5)
+
+
 def test_mutual_information_is_highest_for_agreeing_views_in_all_classes():
     sure, rows = jnp.array([[1.0, 0], [0, 1], [1, 0]]), jnp.array([True, True, False])
     assert match.mutual_information(sure, sure, rows) == pytest.approx(np.log(2))

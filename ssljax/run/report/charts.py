@@ -53,7 +53,7 @@ def accuracy_by_round(rounds: Sequence[Record], baseline: float | None) -> str:
         axes.axhline(baseline, color=_BASELINE, linestyle="--", label="labels alone, at the end")
     numbers, accuracies = ([r[key] for r in rounds] for key in ("round", "test_accuracy"))
     axes.plot(numbers, accuracies, "o-", color=_RUN, label="this run")
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
     return _image(axes)
 
 
