@@ -10,13 +10,14 @@ import importlib.util
 import os
 import statistics
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import jax
 import numpy as np
-from absl import app, flags
+from absl import flags
 
+from harness import command
 from speed import classical, scaling, steps, timing
 from ssljax import pca, recipes
 from ssljax.data import sources, split
@@ -105,24 +106,20 @@ def _ensemble(problem: split.Split) -> None:
 
 def _rows(problem: split.Split) -> None:
     print("\n`ssljax train` at ten times the rows and steps, compilation excluded")
-    scaling.ten_times_the_rows(np.asarray(problem.data.x), problem.truth)
+    scaling.ten_times_the_rows(problem.x, problem.truth)
 
 
 def _long_repeats() -> int:
     return max(_REPEATS.value // 3, 1)
 
 
-def main(argv: Sequence[str]) -> None:
-    if len(argv) > 1:
-        raise app.UsageError(f"Unexpected arguments: {argv[1:]}")
+def main(_: flags.FlagValues) -> None:
+    jax.config.update("jax_enable_compilation_cache", False)  # One job times the compilation.
     if {"paper_cnn", "mlp"} & set(_ONLY.value) and not importlib.util.find_spec("torch"):
-        raise app.UsageError('The Pi steps need PyTorch: pip install ".[peers]"')
-    try:
-        problem = split.split(sources.load(_DATA.value), seed=0, labels=600)
-    except InputError as error:
-        raise app.UsageError(str(error)) from error
+        raise InputError('The Pi steps need PyTorch: pip install ".[peers]"')
+    problem = split.split(sources.load(_DATA.value), seed=0, labels=600)
     if problem.data.x.shape[1:] != (28, 28, 1) or problem.x_test is None:
-        raise app.UsageError("--data must be 28×28 gray images with a test set, such as mnist.")
+        raise InputError("--data must be 28×28 gray images with a test set, such as mnist.")
     with devices.use(jax.devices()[:1]):
         rate = timing.matmul_rate()
         print(f"{jax.devices()[0].device_kind}, {os.cpu_count()} cores, {rate / 1e9:.0f} GFLOP/s")
@@ -141,4 +138,4 @@ def main(argv: Sequence[str]) -> None:
 if __name__ == "__main__":
     if not _ENVIRONMENT.items() <= os.environ.items():
         os.execve(sys.executable, sys.orig_argv, os.environ | _ENVIRONMENT)
-    app.run(main)
+    command.start(main)

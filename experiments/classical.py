@@ -8,8 +8,7 @@ from dataclasses import replace
 
 from absl import flags
 
-from harness import cells, command, markdown, studies
-from speed import peers
+from harness import cells, command, markdown, peers, studies
 from ssljax.hyperparameters import require_choice
 from ssljax.job import Job
 

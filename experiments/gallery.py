@@ -83,7 +83,7 @@ def main(values: flags.FlagValues) -> None:
         study = replace(job, seed=seed).conduct(problem, own=False, folder=None)
         assert study.baseline
         for axes, fit in zip(column, (study.baseline, study.run), strict=True):
-            draw(axes, fit, x[:_POINTS], np.asarray(problem.data.labels), fit is study.run)
+            draw(axes, fit, x[:_POINTS], problem.labels, fit is study.run)
         column[0].set_title(title, fontsize=11)
         print(f"{title}: {study.verdict.sentence}", flush=True)
     grid[0, 0].set_ylabel("Labels alone", fontsize=11)

@@ -16,7 +16,6 @@ from absl import flags
 from numpy.typing import NDArray
 from sklearn.datasets import make_moons
 
-import ssljax
 from harness import cells, command, markdown, studies
 from ssljax import select
 from ssljax.auto.study import Study
@@ -82,7 +81,7 @@ def trust_on_images(dataset: Dataset, runs: int, _: object) -> cells.Cell:
     """One model, and for each run a new draw of held-out labels from its unlabeled rows."""
     job = Job(method="supervised", model="gaussians", labels=max(len(dataset.x) // 100, 20))
     problem = job.pose(dataset)
-    unlabeled = np.asarray(problem.data.labels) == UNLABELED
+    unlabeled = problem.labels == UNLABELED
     logits = job.conduct(problem, False, None).logits[unlabeled]
     truth, selector = problem.truth[unlabeled], select.Trusted(_MAX_ERROR)
 
@@ -113,8 +112,7 @@ def main(values: flags.FlagValues) -> None:
     runs, dataset = 1 if values.quick else _RUNS.value, studies.images(values)
 
     def stored(name: str, compute: Callable) -> cells.Cell:
-        key = {"name": name, "runs": runs, "ssljax": ssljax.__version__}
-        return cells.stored(command.folder(values), key, compute)
+        return cells.stored(command.folder(values), {"name": name, "runs": runs}, compute)
 
     words, lines = ("helped", "inconclusive", "hurt"), []
     for world in (plane,) if values.quick else (plane, waves, coin, spirals):
@@ -124,7 +122,7 @@ def main(values: flags.FlagValues) -> None:
 
     trials = {
         "moons, `auto`, approximate": partial(trust_in_simulation, runs),
-        f"{Path(values.data).name}, strict": partial(trust_on_images, dataset, 10 * runs),
+        f"{Path(values.data).name}, `select.Trusted`": partial(trust_on_images, dataset, 10 * runs),
     }
     forms = ("{max_error:.0%}", "{error:.1%}", "{trusted:.0%}", "{broken} of {runs:,}")
     lines = [

@@ -6,14 +6,15 @@ Without `--workdir`, it rewrites the tables from the results that are there.
 """
 
 import shutil
-from collections.abc import Sequence
 from pathlib import Path
 
-from absl import app, flags
+from absl import flags
 
+from harness import command
 from paper import contents, page
 from paper.lab import QUICK
 from ssljax.run import documents
+from ssljax.types import InputError
 
 _WORKDIR = flags.DEFINE_string("workdir", None, "That of reproduce.py and ablation.py.")
 
@@ -22,20 +23,18 @@ def _copy(folder: Path) -> None:
     files = [folder / f"{e.name}.json" for e in (*contents.ALL, contents.ABLATION)]
     for path in files:
         if not path.is_file() or documents.read(path)["budget"] == QUICK.name:
-            raise app.UsageError(f"{path} is missing, or comes from a --quick run.", exitcode=2)
+            raise InputError(f"{path} is missing, or comes from a --quick run.")
     for path in files:
         shutil.copy(path, page.RESULTS)
     for path in folder.glob("*.png"):
         shutil.copy(path, page.FIGURES)
 
 
-def main(argv: Sequence[str]) -> None:
-    if len(argv) > 1:
-        raise app.UsageError(f"Unexpected arguments: {argv[1:]}", exitcode=2)
+def main(_: flags.FlagValues) -> None:
     if _WORKDIR.value:
         _copy(Path(_WORKDIR.value).expanduser())
     documents.write_text(page.PAGE, page.regenerate(page.PAGE.read_text(encoding="utf-8")))
 
 
 if __name__ == "__main__":
-    app.run(main)
+    command.start(main)

@@ -7,13 +7,12 @@ It shares most flags with `ssljax train`. Choose settings with `--validation`, n
 """
 
 import itertools
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from absl import app, flags
+from absl import flags
 
-from ssljax import cli
+from harness import command
 from ssljax.flags import define_job, parse_seeds, read_job
 from ssljax.run import devices, sweep
 from ssljax.run.predictor import Predictor
@@ -25,19 +24,21 @@ _GRID = flags.DEFINE_multi_string("grid", [], "name=value,value,... for a traced
 _TOGETHER = flags.DEFINE_integer("together", None, "How many trials to vmap.", 1)
 
 
-def _sweep() -> None:
-    job = read_job(flags.FLAGS)
+def main(values: flags.FlagValues) -> None:
+    job = read_job(values)
     if job.unlabeled is not None:
         raise InputError("--unlabeled would give each seed other rows, and a sweep shares them.")
     seeds = list(parse_seeds(_SEEDS.value)) if _SEEDS.value else [job.seed]
     axes = {name: text.split(",") for name, _, text in (g.partition("=") for g in _GRID.value)}
     grid = [dict(zip(axes, point, strict=True)) for point in itertools.product(*axes.values())]
     dataset = job.load()
+    if job.search(job.pose(dataset)):
+        raise InputError("On a table, auto is a search of its own. Name a --method to sweep.")
     jobs = [replace(job, seed=s, settings={**job.settings, **p}) for p in grid for s in seeds]
     prepared = [j.prepare(dataset) for j in jobs]
     if dataset.x_test is None:
         raise InputError("The data has no test set to compare on. Add --validation.")
-    trials = [sweep.Trial(t.learner, t.seed, np.asarray(t.problem.data.labels)) for t in prepared]
+    trials = [sweep.Trial(t.learner, t.seed, t.problem.labels) for t in prepared]
     with devices.use():
         results = sweep.sweep(trials, prepared[0].problem.data, _TOGETHER.value)
     accuracies = [
@@ -50,15 +51,5 @@ def _sweep() -> None:
         print(f"mean {row.mean():.2%}  ({', '.join(f'{a:.2%}' for a in row)})  {settings}")
 
 
-def main(argv: Sequence[str]) -> None:
-    cli.configure_process()
-    try:
-        if len(argv) > 1:
-            raise InputError(f"Unexpected arguments: {argv[1:]}")
-        _sweep()
-    except InputError as error:
-        raise app.UsageError(str(error), exitcode=2) from error
-
-
 if __name__ == "__main__":
-    app.run(main)
+    command.start(main)

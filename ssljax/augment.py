@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from ssljax import noise
+from ssljax import exact, noise
 from ssljax.types import pytree, static, traced
 
 # Dropout layers draw from the same key, on streams below these.
@@ -166,7 +166,7 @@ def _source_pixels(u: Array, moves: Array, shape: tuple[int, ...]) -> list[Array
     for axis, side in enumerate(shape):
         affine = jnp.stack([(side - 1) / 2 + 0.09 * side * u[4 + axis], *linear[axis]])
         amounts = jnp.concatenate([affine, side * moves[axis].reshape(-1)])
-        source.append(jnp.matmul(amounts, basis, precision=lax.Precision.HIGHEST))
+        source.append(exact.matmul(amounts, basis))
     return source
 
 

@@ -1,13 +1,17 @@
 """The `ssljax` command. It imports JAX only when there is work, so that `--help` is quick."""
 
+import contextlib
 import logging
 import os
+import shutil
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ssljax import __version__
 
+_CACHE_BYTES = 2**29
 _USAGE = """\
 Semi-supervised learning in JAX.
 
@@ -24,8 +28,14 @@ def configure_process() -> None:
 
     logging.getLogger("absl").setLevel(logging.ERROR)
     if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
-        jax.config.update("jax_compilation_cache_dir", str(cache / "ssljax"))
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "ssljax"
+        # JAX's own limit stops all writing once a kill has cut one entry in two.
+        with contextlib.suppress(OSError):
+            if sum(path.stat().st_size for path in cache.iterdir()) > _CACHE_BYTES:
+                shutil.rmtree(cache)
+        # A cache that is damaged, full or read-only only costs the time to compile.
+        warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+        jax.config.update("jax_compilation_cache_dir", str(cache))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
@@ -36,13 +46,22 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(__version__ if command == "--version" else _USAGE)
         return 0
     from ssljax import commands
+
+    return exit_code(lambda: commands.run(command, arguments))
+
+
+def exit_code(work: Callable[[], None]) -> int:
+    """Runs a program's `work`. What the user can put right ends in one message."""
     from ssljax.types import InputError
 
     try:
         configure_process()
-        commands.run(command, arguments)
+        work()
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("Error: The data does not fit in memory. Use a part of it.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("Stopped. To resume, repeat the command with this run's --workdir.", file=sys.stderr)

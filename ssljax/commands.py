@@ -45,6 +45,8 @@ def _train(values: FlagValues) -> None:
 def _join_hosts(coordinator: str | None, count: int | None, index: int | None) -> None:
     if coordinator is None and count is None and index is None:
         return
+    # JAX would catch SIGTERM for a preemption protocol that the loop does not follow.
+    jax.config.update("jax_enable_preemption_service", False)
     if coordinator == "auto":
         try:
             jax.distributed.initialize()
@@ -87,9 +89,7 @@ def _predict(values: FlagValues) -> None:
 
 
 def _methods(values: FlagValues) -> None:
-    lines = {"auto": "The default. Blends the best candidates for a table; fixmatch for images."}
-    lines |= {name: recipe.summary for name, recipe in recipes.RECIPES.items()}
-    for name, line in lines.items():
+    for name, line in recipes.summaries().items():
         print(f"{name:<26}{line}")
 
 

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from ssljax import blocks, pca
+from ssljax import blocks, exact, pca
 from ssljax.types import Data, PyTree, Scaling, pytree, static
 
 _DIRECTIONS = 8
@@ -70,7 +70,7 @@ def edge_histograms(images: Array) -> Array:
     channels = images.reshape(count, height * width, -1).mT
     windows = np.kron(_windows(height), _windows(width))
     sums = [
-        jnp.matmul(maps.reshape(-1, height * width), windows, precision=lax.Precision.HIGHEST)
+        exact.matmul(maps.reshape(-1, height * width), windows)
         for maps in (jnp.maximum(facing, 0), 0.1 * jnp.maximum(channels, 0))
     ]
     histogram = jnp.concatenate([part.reshape(count, -1) for part in sums], axis=1)

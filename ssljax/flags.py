@@ -57,7 +57,7 @@ def define_train(values: flags.FlagValues) -> None:
     text = partial(flags.DEFINE_string, flag_values=values)
     number = partial(flags.DEFINE_integer, flag_values=values)
     flags.DEFINE_bool("baseline", Job.baseline, "Also train on the labels alone.", values)
-    error = "The most error among trusted predictions. Default: 0.05 for your own data."
+    error = "The most error among trusted predictions, or 0 for none. Default: 0.05 for own data."
     flags.DEFINE_float("max_error", None, error, flag_values=values)
     flags.DEFINE_bool("strict_trust", False, "Set labels aside, to make that bound exact.", values)
     text("workdir", None, "The same command resumes here. Default: a new folder in runs/.")

@@ -8,11 +8,10 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from ssljax import blocks
+from ssljax import blocks, exact
 from ssljax.types import pytree
 
 _TOLERANCE = 1e-6
-_MAX_ITERATIONS = 2000
 
 
 @pytree
@@ -61,7 +60,7 @@ def nearest(x: Array, rows: Array, count: int, among: ArrayLike = True) -> tuple
     length = jnp.where(among, jnp.sum(rows**2, axis=1), jnp.inf)
     length = jnp.pad(length, (0, depth * groups - len(rows)), constant_values=jnp.inf)
     rows = blocks.pad_rows(rows, len(length))
-    closeness = jnp.matmul(2 * x, rows.T, precision=lax.Precision.HIGHEST) - length
+    closeness = exact.matmul(2 * x, rows.T) - length
     # The best rows lie in the groups with the best maxima, and maxima are cheaper than ranks.
     best = lax.top_k(closeness.reshape(len(x), depth, groups).max(axis=1), count)[1]
     members = (groups * jnp.arange(depth)[:, None] + best[:, None]).reshape(len(x), -1)
@@ -96,7 +95,8 @@ def diffuse(graph: Graph, alpha: ArrayLike, source: Array) -> Array:
 
 def solve(multiply: Callable[[Array], Array], b: Array) -> Array:
     """Conjugate gradients, for a positive definite `multiply`."""
-    return jax.scipy.sparse.linalg.cg(multiply, b, tol=_TOLERANCE, maxiter=_MAX_ITERATIONS)[0]
+    # An iteration crosses one edge, and `cg` does not say when it stops short: allow for a chain.
+    return jax.scipy.sparse.linalg.cg(multiply, b, tol=_TOLERANCE, maxiter=len(b) + 2000)[0]
 
 
 def parts(graph: Graph) -> Array:

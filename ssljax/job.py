@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import flax.linen as nn
-import numpy as np
 import optax
 from sklearn.base import BaseEstimator
 
@@ -86,15 +85,15 @@ class Job:
 
         The user's `own` rows get a trust threshold unasked. It can cost a second training.
         """
-        search = self.search(problem)
+        search, no_baseline = self.search(problem), self._no_baseline(problem)
 
         def train(part: Split, place: Path | None, baseline: bool) -> study.Contest:
-            if search:
-                return search(part, self.seed, place)
+            if search:  # Its baseline comes with its own held-out labels, at little cost.
+                return search(part, self.seed, place, no_baseline is None)
             if isinstance(self.model, BaseEstimator):
                 method = "self_training" if self.method == "auto" else self.method
                 rules = replace(self, method=method, model="knn").training(part).learner
-                return hosted.contest(self.model, rules, part, self.seed)
+                return hosted.contest(self.model, rules, part, self.seed, baseline)
             training = self.training(part)
             remark = "" if place == folder else ", some labels held out"
             title = recipes.resolve(self.method, part.data, self.model, self.preset) + remark
@@ -104,19 +103,20 @@ class Job:
                 alone = fitting.fit(matched, place and place / "baseline", title if place else None)
             return study.Contest(run, alone)
 
-        max_error = self.max_error or (DEFAULT_MAX_ERROR if own or self.strict_trust else None)
-        questions = study.Questions(
-            self._no_baseline(problem), max_error, self.strict_trust, self.seed
-        )
+        unasked = DEFAULT_MAX_ERROR if own or self.strict_trust else None
+        max_error = unasked if self.max_error is None else self.max_error or None
+        questions = study.Questions(no_baseline, max_error, self.strict_trust, self.seed)
         return study.conduct(problem, train, questions, folder)
 
     def __post_init__(self) -> None:
-        hyperparameters.require_choice(self.method, ["auto", *recipes.RECIPES], "--method")
-        if self.max_error is not None and not 0 < self.max_error < 1:
+        hyperparameters.require_choice(self.method, recipes.summaries(), "--method")
+        if self.max_error is not None and not 0 <= self.max_error < 1:
             raise InputError(f"--max_error is a share, such as 0.05, and not {self.max_error}.")
+        if self.strict_trust and self.max_error == 0:
+            raise InputError("--max_error=0 trusts nothing, so leave out --strict_trust.")
 
     def _no_baseline(self, problem: Split) -> str | None:
-        if UNLABELED not in np.asarray(problem.data.labels):
+        if UNLABELED not in problem.labels:
             return "every row has a label"
         if self.method != "auto" and not recipes.RECIPES[self.method].uses_unlabeled:
             return "it learns from the labels alone"

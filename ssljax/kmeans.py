@@ -4,16 +4,18 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ssljax import blocks, noise
+from ssljax import blocks, exact, noise
+
+_MAX_ITERATIONS = 30
 
 
 def nearest(x: Array, centers: Array) -> Array:
     """The index of the center closest to each row. Center the data first, for precision."""
-    products = jnp.matmul(x, centers.T, precision=lax.Precision.HIGHEST)
+    products = exact.matmul(x, centers.T)
     return jnp.argmin(jnp.sum(centers**2, axis=1) - 2 * products, axis=1)
 
 
-def fit(key: Array, x: Array, num_clusters: int, max_iter: int = 30) -> Array:
+def fit(key: Array, x: Array, num_clusters: int) -> Array:
     """Runs Lloyd's algorithm on `x` `[N, D]`, and returns the centers `[K, D]`."""
     size = blocks.block_size(max(num_clusters, x.shape[1]))
 
@@ -21,15 +23,16 @@ def fit(key: Array, x: Array, num_clusters: int, max_iter: int = 30) -> Array:
         iteration, centers, _ = carry
 
         def totals(rows: Array, counts: Array) -> tuple[Array, Array]:
-            member = jax.nn.one_hot(nearest(rows, centers), num_clusters) * counts[:, None]
-            return jnp.matmul(member.T, rows, precision=lax.Precision.HIGHEST), member.sum(axis=0)
+            member = jax.nn.one_hot(nearest(rows, centers), num_clusters, dtype=rows.dtype)
+            member *= counts[:, None]
+            return exact.matmul(member.T, rows), member.sum(axis=0)
 
         sums, sizes = blocks.sum_rows(totals, x, size)
         moved = jnp.where(sizes[:, None] > 0, sums / jnp.maximum(sizes, 1)[:, None], centers)
         return iteration + 1, moved, jnp.any(moved != centers)
 
     start = (jnp.array(0), _spread_centers(key, x, num_clusters), jnp.array(True))
-    return lax.while_loop(lambda carry: (carry[0] < max_iter) & carry[2], improve, start)[1]
+    return lax.while_loop(lambda carry: (carry[0] < _MAX_ITERATIONS) & carry[2], improve, start)[1]
 
 
 def _spread_centers(key: Array, x: Array, num_clusters: int) -> Array:
@@ -38,7 +41,7 @@ def _spread_centers(key: Array, x: Array, num_clusters: int) -> Array:
 
     def pick(block: tuple[Array, Array], counts: Array) -> Array:
         rows, chosen = block
-        return jnp.matmul(chosen * counts, rows, precision=lax.Precision.HIGHEST)
+        return exact.matmul(chosen * counts, rows)
 
     def add(distance: Array, number: Array) -> tuple[Array, Array]:
         # The winner of a race of exponential clocks, whose rates are the distances.

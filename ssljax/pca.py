@@ -1,9 +1,9 @@
 """Principal components, from moments gathered in blocks of rows."""
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
-from ssljax import blocks
+from ssljax import blocks, exact
 from ssljax.types import Data, InputError
 
 _MAX_FEATURES = 8192  # The covariance matrix is dense, and its eigenvectors cost D³.
@@ -27,9 +27,9 @@ def embed(data: Data, dims: int) -> tuple[Array, Array, Array]:
 
     def scatter(rows: Array, counts: Array) -> Array:
         centered = (vectors(rows) - mean) * counts[:, None]
-        return _dot(centered.T, centered)
+        return exact.matmul(centered.T, centered)
 
-    total = blocks.sum_rows(lambda rows, counts: _dot(counts, vectors(rows)), data.x, size)
+    total = blocks.sum_rows(lambda rows, counts: exact.matmul(counts, vectors(rows)), data.x, size)
     mean = total / len(data.x)
     axes = jnp.linalg.eigh(blocks.sum_rows(scatter, data.x, size))[1][:, ::-1][:, :dims]
     # An eigenvector's sign is arbitrary: fix it, so that devices agree.
@@ -40,8 +40,4 @@ def embed(data: Data, dims: int) -> tuple[Array, Array, Array]:
 
 def project(vectors: Array, mean: Array, axes: Array) -> Array:
     """The coordinates of `vectors` along the axes."""
-    return _dot(vectors - mean, axes)
-
-
-def _dot(a: Array, b: Array) -> Array:
-    return jnp.matmul(a, b, precision=lax.Precision.HIGHEST)
+    return exact.matmul(vectors - mean, axes)

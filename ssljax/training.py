@@ -8,11 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import flax.linen as nn
 import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from ssljax import hyperparameters, models, recipes
+from ssljax import hyperparameters, recipes
 from ssljax.auto import label_next
 from ssljax.auto.study import Study
 from ssljax.data import split
@@ -52,7 +53,7 @@ def train(job: Job) -> dict[str, Any]:
             study = job.conduct(problem, dataset.own, folder)
             whole = len(study.logits) == len(dataset.x) or not dataset.own
             logits = study.logits if whole else study.run.predictor.outputs(dataset.x)
-            given = problem.given if dataset.own else np.asarray(problem.data.labels)
+            given = problem.given if dataset.own else problem.labels
             result = _result({"data": job.data} | config, study, logits[given == UNLABELED])
             _write(folder, dataset, problem, study, logits, result)
     display.say(findings.summary(result))
@@ -119,7 +120,7 @@ def _result(config: dict[str, Any], study: Study, unlabeled: NDArray) -> dict[st
 
 def _config(job: Job, dataset: Dataset, problem: Split) -> dict[str, Any]:
     """All that decides the result. A folder resumes only for the same one."""
-    labels = np.asarray(problem.data.labels)
+    labels = problem.labels
     if search := job.search(problem):
         method, model, settings = "auto", "blend", hyperparameters.values(search)
         if job.steps:
@@ -147,7 +148,7 @@ def _config(job: Job, dataset: Dataset, problem: Split) -> dict[str, Any]:
 def _own_parts(job: Job, training: Training) -> dict[str, str]:
     """Checksums of what a user's module and optimizer compute, since neither has a name."""
     model = training.learner.model
-    if job.optimizer is None and not isinstance(model, models.OwnNetwork):
+    if job.optimizer is None and not isinstance(job.model, nn.Module):
         return {}
 
     def exercise(data: Data) -> Any:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Iterable
 from typing import Any, Self, TypeVar, dataclass_transform
 
 import jax
@@ -33,8 +34,24 @@ def static(default: _T, low: float = 0, high: float = math.inf, among: tuple[str
 
 @dataclass_transform(frozen_default=True)
 def pytree(cls: type[_T]) -> type[_T]:
-    """Makes a class a frozen dataclass that JAX transformations accept."""
-    return jax.tree_util.register_dataclass(dataclasses.dataclass(frozen=True)(cls))
+    """Makes a class a frozen dataclass that JAX transformations accept.
+
+    With `register_dataclass`, the structures of two classes with as many fields compare equal
+    (JAX 0.10.2), and `jit` now and then runs the program of one for the other.
+    """
+    fields = dataclasses.fields(dataclasses.dataclass(frozen=True)(cls))  # type: ignore[arg-type]
+    fixed = [field.name for field in fields if field.metadata.get("static")]
+    leaves = [field.name for field in fields if field.name not in fixed]
+
+    def flatten(node: _T) -> tuple[list, tuple]:
+        children = [(jax.tree_util.GetAttrKey(name), getattr(node, name)) for name in leaves]
+        return children, (cls, *(getattr(node, name) for name in fixed))
+
+    def unflatten(form: tuple, children: Iterable) -> _T:
+        return cls(**dict(zip(fixed + leaves, (*form[1:], *children), strict=True)))
+
+    jax.tree_util.register_pytree_with_keys(cls, flatten, unflatten)
+    return cls
 
 
 @pytree

@@ -1,13 +1,16 @@
 """The stateless array functions: losses, schedules, noise, blocks and PCA."""
 
+import re
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
-from ssljax import blocks, losses, noise, pca, schedules
-from ssljax.types import Data, Scaling
+from ssljax import augment, blocks, losses, noise, pca, recipes, schedules
+from ssljax.data import split
+from ssljax.types import Data, Scaling, Selection
 
 KEY = jax.random.key(0)
 
@@ -58,3 +61,27 @@ def test_pca_agrees_with_scikit_learn():
     x = np.random.default_rng(0).normal(size=(200, 5)).astype("f") * [5, 4, 3, 2, 1] + 100
     ours = pca.embed(Data(jnp.array(x), None, Scaling(0.0, 1.0)), 3)[0]
     np.testing.assert_allclose(ours, PCA(3).fit_transform(x), atol=1e-3)
+
+
+def test_classes_with_as_many_fields_never_share_a_compiled_program():
+    photo, handwriting = map(jax.tree.structure, (augment.Photo(), augment.Handwriting()))
+    assert photo != handwriting
+    assert photo == jax.tree.structure(augment.Photo(cutout=0.1))
+
+
+def test_the_label_minus_one_is_no_class_at_all():
+    given = Selection.of(jnp.array([1, -1]), 2)
+    assert (given.target.tolist(), given.labels.tolist()) == ([[0, 1], [0, 0]], [1, -1])
+    loss = losses.cross_entropy(jnp.zeros((2, 2)), given.target, jnp.ones(2))
+    assert loss == pytest.approx(np.log(2) / 2)
+
+
+@pytest.mark.parametrize("method", ["gmm_self_training", "em", "cluster_label", "poisson"])
+def test_mixtures_distances_and_components_ask_for_full_precision(method):
+    images = np.zeros((30, 6, 6, 1), np.uint8)
+    data = jax.tree.map(jnp.asarray, split.as_data(images, np.arange(30) % 3 - 1, 2))
+    learner = recipes.build(data, method, "knn" if method == "gmm_self_training" else None)
+    whole = jax.jit(lambda key: learner.end_round(learner.init(key, data), data))
+    products = re.findall("dot_general.*", whole.lower(jax.random.key(0)).as_text())
+    assert products
+    assert [line for line in products if "HIGHEST" not in line] == []

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 from ssljax import cli, recipes
-from ssljax.run import loop, workdir
+from ssljax.run import loop
 from ssljax.run.checkpoints import Checkpoints
+from ssljax.run.metrics import MetricsLog
 
 CLASSES = np.array([3, 7, 20])
 QUICK = ["--data=own.npz", "--model=logistic", "--steps=60", "--set", "learning_rate=0.05"]
@@ -127,7 +128,7 @@ def test_ctrl_c_saves_and_a_damaged_checkpoint_falls_back_on_the_one_before(monk
     flags = [*QUICK, "--labels=9", "--nobaseline"]
     train(*flags, workdir="unbroken")
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
-    append = workdir.MetricsLog.append
+    append = MetricsLog.append
 
     def press(self, record):
         if record["step"] in (20, 40):
@@ -135,7 +136,7 @@ def test_ctrl_c_saves_and_a_damaged_checkpoint_falls_back_on_the_one_before(monk
         append(self, record)
 
     with monkeypatch.context() as patch:
-        patch.setattr(workdir.MetricsLog, "append", press)
+        patch.setattr(MetricsLog, "append", press)
         patch.setattr(loop, "CHECKPOINT_SECONDS", 1000)
         assert [cli.main(["train", "--workdir=run", *flags]) for _ in range(2)] == [130, 130]
     assert "To resume" in capsys.readouterr().err

@@ -1,15 +1,27 @@
 """Runs the Python blocks of the docs, each page from top to bottom."""
 
+import pkgutil
 import re
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+import ssljax
+from ssljax import mixture, recipes, select
+
 ROOT = Path(__file__).parents[1]
+PAGES = (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+# What must be true once each page's code has run.
+CHECKS = {
+    "python.md": "np.mean(model.predict(x) == truth) > 0.85",
+    "select.md": "accuracy > 0.95",
+    "extending.md": "result['test_accuracy'] > 0.7 and result['config']['entropy_weight'] == 0.3",
+}
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+    for page in PAGES:
         for path, anchor in re.findall(
             r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
         ):
@@ -22,12 +34,20 @@ def test_every_link_leads_to_a_file_and_a_heading():
                 ]
 
 
+def test_the_reference_has_every_public_name():
+    text = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    for name in (*ssljax.__all__, *select.__all__, *mixture.__all__):
+        assert re.search(rf"`{name}\b", text), name
+    for path in re.findall(r"`(ssljax\.[\w.]+)", text):
+        assert pkgutil.resolve_name(path), path
+
+
 @pytest.mark.parametrize(
-    ("page", "check"),
-    [("python.md", "np.mean(model.predict(x) == truth) > 0.85"), ("select.md", "accuracy > 0.95")],
+    "page", [page for page in PAGES if "```python" in page.read_text("utf-8")], ids=lambda p: p.name
 )
-def test_a_page_s_code_runs(page, check, tmp_path, monkeypatch):
+def test_a_page_s_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    text, names = (ROOT / "docs" / page).read_text(encoding="utf-8"), {"__name__": __name__}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
-    assert eval(check, names)
+    text, names = page.read_text(encoding="utf-8"), {"__name__": __name__}
+    with mock.patch.dict(recipes.RECIPES):
+        exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
+    assert eval(CHECKS[page.name], names)

@@ -6,6 +6,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from ssljax import ConstrainedKMeans, SemiSupervisedClassifier, SemiSupervisedRegressor
@@ -73,6 +74,15 @@ def test_a_frame_may_hold_text_dates_and_gaps_and_is_matched_by_name():
     assert clf.feature_names_in_.tolist() == ["color", "day", "size"]
 
 
+def test_a_categorical_column_of_codes_is_no_number_even_after_a_gap_made_it_floats():
+    frame = pd.DataFrame({"code": pd.Categorical([10, 20, 30] * 8)})
+    clf = SemiSupervisedClassifier(**QUICK).fit(frame, [0, 1, 0] * 8)
+    assert clf._predictor.row_shape == (3,)
+    assert clf.predict(pd.DataFrame({"code": [20, 30, np.nan]}))[:2].tolist() == [1, 0]
+    with pytest.raises(ValueError, match="no labeled row"):
+        clf.score(frame, [-1] * 24)
+
+
 def test_a_wide_sparse_matrix_is_never_made_dense():
     y = np.arange(40) % 2
     x = sparse.csr_array((np.ones(40), (np.arange(40), y)), shape=(40, 20_000))
@@ -88,6 +98,17 @@ def test_a_scikit_learn_classifier_is_self_trained_and_judged(blobs):
     assert clf.fit(x, np.where(np.arange(120) < 30, y, -1)).score(x, y) > 0.95
     assert clf._predictor.variables.estimators_[0].tree_.weighted_n_node_samples[0] > 100
     assert clf.verdict_.rows == 15
+
+
+def test_a_scikit_learn_classifier_gets_the_user_s_classes_and_the_seed(blobs):
+    x, y = blobs(60)
+    y = np.where(np.arange(60) < 30, y + 1, -1)
+    forest = RandomForestClassifier(3, class_weight={1: 1, 2: 50, 3: 1})
+    clf = SemiSupervisedClassifier("self_training", model=forest, max_error=None, random_state=7)
+    fitted = clf.fit(x, y)._predictor.variables
+    assert (fitted.classes_.tolist(), fitted.random_state) == ([1, 2, 3], 7)
+    with pytest.raises(ValueError, match="'ovr'"):
+        clf.set_params(model=SVC(decision_function_shape="ovo")).fit(x, y)
 
 
 @pytest.mark.parametrize("method", ["laplacian", "auto"])

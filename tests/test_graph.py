@@ -57,3 +57,11 @@ def test_edge_histograms_see_direction_and_hardly_see_a_small_shift():
     assert upright @ moved > 0.9 > 0.3 > upright @ lying
     assert blank.max() < 1e-5
     assert np.isfinite(jax.grad(lambda x: edge_histograms(x).sum())(bar[None])).all()
+
+
+def test_the_solver_reaches_the_far_end_of_a_long_chain():
+    def multiply(u):  # Held at 0 before the first row, and free after the last.
+        return 2 * u - jnp.append(0, u[:-1]) - jnp.append(u[1:], u[-1])
+
+    u = graph.solve(multiply, jnp.zeros(3000).at[0].set(1))
+    np.testing.assert_allclose(u, 1, atol=0.02)

@@ -1,7 +1,7 @@
 """A cell is one training with one seed. Each is stored as soon as it ends, under its settings."""
 
+import functools
 import hashlib
-import importlib.metadata
 import json
 import shutil
 from collections.abc import Callable
@@ -11,6 +11,7 @@ from typing import Any
 import filelock
 import jax
 
+import ssljax
 from ssljax.data import split
 from ssljax.run import documents, fitting
 from ssljax.run.fitting import Training
@@ -37,23 +38,23 @@ def train(training: Training, folder: Path, title: str) -> Cell:
 
 
 def describe(training: Training) -> dict[str, Any]:
-    """All that decides the result. A learner's `repr` names every part and hyperparameter."""
+    """The settings of a training. A learner's `repr` names every part and hyperparameter."""
     return {
         "learner": repr(training.learner),
         "plan": repr(training.plan),
         "seed": training.seed,
         "data": split.checksum(training.problem),
         "backend": jax.default_backend(),
-        "ssljax": importlib.metadata.version("ssljax"),
     }
 
 
 def stored(folder: Path, settings: dict[str, Any], compute: Callable[[Path], Cell]) -> Cell:
-    """The cell with these settings in `folder/cells`, computed unless it is done.
+    """The cell with these settings in `folder/cells`, computed unless this code has done it.
 
     `compute` gets a folder for its checkpoints, which outlives an interruption. Processes that
     share `folder` wait for each other's cells.
     """
+    settings = settings | {"code": _code_checksum()}
     name = hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:20]
     scratch = folder / "cells" / name
     path = scratch.with_suffix(".json")
@@ -64,3 +65,9 @@ def stored(folder: Path, settings: dict[str, Any], compute: Callable[[Path], Cel
             documents.write(path, compute(scratch) | {"settings": settings})
         shutil.rmtree(scratch, ignore_errors=True)
     return documents.read(path)
+
+
+@functools.cache
+def _code_checksum() -> str:
+    sources = sorted(Path(ssljax.__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]

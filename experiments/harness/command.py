@@ -13,9 +13,9 @@ from ssljax.types import InputError
 
 
 def run(work: Callable[[flags.FlagValues], None], name: str, data: str | None = None) -> None:
-    """Parses the command line, and calls `work`. Bad input ends with exit code 2.
+    """Starts a binary that trains for several seeds, by default into `runs/NAME`.
 
-    The results go to `runs/NAME` by default. A binary without a default for `data` takes none.
+    One without a default for `data` takes none.
     """
     if data:
         define_data(flags.FLAGS, data)
@@ -23,28 +23,28 @@ def run(work: Callable[[flags.FlagValues], None], name: str, data: str | None = 
     flags.DEFINE_list("seeds", None, "Default: 0,1,2, or 0 with --quick.")
     flags.DEFINE_bool("quick", False, "Try the command out, on a few rows, steps and cells.")
 
-    def main(argv: Sequence[str]) -> int:
-        try:
-            if len(argv) > 1:
-                raise InputError(f"{argv[1]!r} is not a flag. Write flags as --name=value.")
-            logging.set_verbosity(logging.ERROR)
-            cli.configure_process()
-            with devices.use():
-                work(flags.FLAGS)
-        except (InputError, OSError) as error:
-            print(f"Error: {error}", file=sys.stderr)
-            return 2
-        except KeyboardInterrupt:
-            print("Stopped. The same command continues from here.", file=sys.stderr)
-            return 130
-        print(f"\nThe results are in {flags.FLAGS.workdir}")
-        return 0
+    def study(values: flags.FlagValues) -> None:
+        with devices.use():
+            work(values)
+        print(f"\nThe results are in {values.workdir}")
 
     # `--help` shows the flags of the binary's own module, and these belong to others.
     for key in ("data", "data_dir", "workdir", "seeds", "quick", "full"):
         if key in flags.FLAGS:
             flags.FLAGS.register_key_flag_for_module(sys.argv[0], flags.FLAGS[key])
-    app.run(main)
+    start(study)
+
+
+def start(work: Callable[[flags.FlagValues], None]) -> None:
+    """Parses the command line, and calls `work`. Bad input ends with exit code 2."""
+
+    def checked(argv: Sequence[str]) -> None:
+        if len(argv) > 1:
+            raise InputError(f"{argv[1]!r} is not a flag. Write flags as --name=value.")
+        logging.set_verbosity(logging.ERROR)
+        work(flags.FLAGS)
+
+    app.run(lambda argv: cli.exit_code(lambda: checked(argv)))
 
 
 def seeds(values: flags.FlagValues) -> tuple[int, ...]:

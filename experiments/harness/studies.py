@@ -46,14 +46,16 @@ def measure(values: flags.FlagValues, job: Job, dataset: Dataset) -> list[cells.
             fit = fitting.fit(training)
             seconds = time.process_time() - started
             alone = fitting.fit(training.baseline(fit.progress.step)).accuracy
-            hidden = (np.asarray(problem.data.labels) == UNLABELED) & (problem.truth != UNLABELED)
-            predicted = fit.predictor.outputs(np.asarray(problem.data.x)[hidden]).argmax(axis=1)
+            hidden = (problem.labels == UNLABELED) & (problem.truth != UNLABELED)
+            predicted = fit.predictor.outputs(problem.x[hidden]).argmax(axis=1)
             title = f"{job.method}, {job.labels} labels, seed {job.seed}"
             print(f"{fit.accuracy:7.2%} ({alone:.2%}) {seconds:5.0f} s  {title}", flush=True)
             figures = {"accuracy": fit.accuracy, "accuracy_alone": alone, "seconds": seconds}
             return figures | {"transductive": np.mean(predicted == problem.truth[hidden])}
 
-        return cells.stored(command.folder(values), cells.describe(training) | {"study": 1}, run)
+        return cells.stored(
+            command.folder(values), cells.describe(training) | {"with_baseline": True}, run
+        )
 
     job = replace(job, steps=_QUICK_STEPS) if values.quick else job
     return [cell(replace(job, seed=seed)) for seed in command.seeds(values)]

@@ -17,7 +17,7 @@ def draw(lab: Lab) -> Figure:
     job = lab.self_training(lab.small_rows, method="gmm_self_training", preset="paper")
     training = lab.training(job, lab.seeds[0])
     problem, settings = training.problem, hyperparameters.values(training.learner)
-    data, labels = problem.data, np.asarray(problem.data.labels)
+    data, labels = problem.data, problem.labels
     size, bound = int(settings["num_clusters"]), float(settings["purity"])
 
     placed = devices.place(training.learner), devices.place(data, len(labels))

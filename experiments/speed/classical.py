@@ -59,7 +59,7 @@ class SelfTraining:
         self._problem = problem
         self._x, self._x_test = (
             np.asarray(a, np.float32).reshape(len(a), -1) / 255
-            for a in (np.asarray(problem.data.x), np.asarray(problem.x_test))
+            for a in (problem.x, np.asarray(problem.x_test))
         )
         self._learner = recipes.build(problem.data, "self_training", "logistic")
         self.accuracies: dict[str, float] = {}

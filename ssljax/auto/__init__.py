@@ -1,1 +1,1 @@
-"""What held-out labels decide: the model for a table, the verdict and the rows to trust."""
+"""Studies: what held-out labels say of a run, and the choices that they make for the user."""

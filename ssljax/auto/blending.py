@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax, softmax
 
+from ssljax.auto import folds
 from ssljax.models.tabular import floored
 
 _POWERS = 2.0 ** np.arange(-3, 2.1, 0.5)
@@ -51,9 +52,8 @@ class Weighting:
         return np.log(np.tensordot(self.weights, tempered, axes=1) + 1e-30)
 
 
-def held_out_logits(probs: NDArray, y: NDArray, fold: NDArray) -> NDArray:
+def held_out_logits(probs: NDArray, y: NDArray, parts: list[NDArray]) -> NDArray:
     """The blend's logits for each fold, with weights from the other folds alone."""
-    logits = np.zeros(probs.shape[1:])
-    for inside in (fold == number for number in np.unique(fold)):
-        logits[inside] = Weighting.fit(probs[:, ~inside], y[~inside]).logits(probs[:, inside])
-    return logits
+    return folds.crosswise(
+        parts, lambda rest, own: Weighting.fit(probs[:, rest], y[rest]).logits(probs[:, own])
+    )

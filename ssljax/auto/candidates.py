@@ -72,7 +72,7 @@ def supervised(trees: int, seed: int) -> dict[str, Candidate]:
 
 def semi_supervised(seed: int) -> dict[str, Candidate]:
     def spreading(x: NDArray, y: NDArray) -> Member:
-        model = models.NearestNeighbors(Embedding(40 if x.shape[1] > 64 else 0), by_distance=True)
+        model = models.NearestNeighbors(graph_embedding(x), by_distance=True)
         return _train(learners.LabelSpreading(model, graph_neighbors=7, alpha=0.9), x, y, seed)
 
     def em(x: NDArray, y: NDArray) -> Member:
@@ -90,6 +90,16 @@ def semi_supervised(seed: int) -> dict[str, Candidate]:
         "EM": em,
         "self-trained logistic regression": self_training,
     }
+
+
+def graph_embedding(x: Any) -> Embedding:
+    """Narrow rows are searched as they are."""
+    return Embedding(40 if x.shape[1] > 64 else 0)
+
+
+def trained(learner: learners.Learner, data: Data, seed: int) -> Predictor:
+    variables = devices.to_host(loop.train(learner, data, seed)[0].variables)
+    return Predictor(learner.model, variables, data.scaling, data.x.shape[1:], [])
 
 
 def _on_labeled(candidate: Candidate) -> Candidate:
@@ -198,7 +208,5 @@ def _forest_arrays(forest: Any) -> PyTree:
 
 def _train(learner: learners.Learner, x: NDArray, y: NDArray, seed: int) -> Member:
     scaling = Scaling(np.float32(0), np.float32(1))  # type: ignore[arg-type]
-    state, _ = loop.train(learner, Data(x, y, scaling, int(y.max()) + 1), seed)  # type: ignore[arg-type]
-    variables = devices.to_host(state.variables)
-    predictor = Predictor(learner.model, variables, scaling, x.shape[1:], [])
-    return Member(predictor.probabilities, lambda: (learner.model, variables))
+    predictor = trained(learner, Data(x, y, scaling, int(y.max()) + 1), seed)  # type: ignore[arg-type]
+    return Member(predictor.probabilities, lambda: (learner.model, predictor.variables))

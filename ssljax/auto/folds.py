@@ -1,9 +1,13 @@
 """Which labels to hold out."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ssljax.types import UNLABELED
+
+FEWEST_HELD_OUT = 10
 
 
 def deal(labels: NDArray, count: int, seed: int) -> list[NDArray]:
@@ -22,3 +26,9 @@ def hidden(labels: NDArray, rows: NDArray) -> NDArray:
     labels = np.array(labels)
     labels[rows] = UNLABELED
     return labels
+
+
+def crosswise(parts: list[NDArray], judge: Callable[[NDArray, NDArray], NDArray]) -> NDArray:
+    """Joins `judge(others, own)` of each fold. Both are masks over the folds' rows, in order."""
+    fold = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    return np.concatenate([judge(fold != number, fold == number) for number in range(len(parts))])

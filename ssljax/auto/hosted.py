@@ -23,22 +23,22 @@ class _Hosted(Predictor):
         return estimator.logits(self.variables, _flat(x))
 
 
-def contest(classifier: Any, rules: Learner, problem: Split, seed: int) -> Contest:
+def contest(classifier: Any, rules: Learner, problem: Split, seed: int, baseline: bool) -> Contest:
     """Trains with the selector and the rounds of `rules`. The baseline is its first round."""
     if type(rules) is not SelfTraining or rules.feature_dims:
         raise InputError(
             "A scikit-learn classifier needs method='self_training' or 'percentile_self_training'."
         )
-    x, labels = _flat(problem.data.x), np.asarray(problem.data.labels)
+    x, labels = _flat(problem.data.x), problem.labels
 
     def fit(rounds: int) -> Fit:
-        options = rules.selector, rounds, rules.take_back, seed
+        options = rules.selector, rounds, rules.take_back, seed, np.array(problem.classes)
         fitted, selection = estimator.self_train(classifier, x, labels, *options)
         done = Fit.of(_Hosted.of(rules.model, fitted, problem), problem, loop.Progress(), [])
         added = np.asarray(selection.mask) & (labels == UNLABELED)
         return dataclasses.replace(done, pseudo_labels=int(added.sum()))
 
-    return Contest(fit(rules.rounds), fit(1))
+    return Contest(fit(rules.rounds), fit(1) if baseline else None)
 
 
 def _flat(x: ArrayLike) -> NDArray:

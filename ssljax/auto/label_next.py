@@ -14,12 +14,12 @@ COUNT = 50
 _POOL = 2000
 
 
-def choose(problem: Split, logits: NDArray, seed: int, count: int = COUNT) -> NDArray:
+def choose(problem: Split, logits: NDArray, seed: int) -> NDArray:
     """Unlabeled rows, best first: each is uncertain, and near uncertain rows that none before is.
 
     It is a greedy cover of the most uncertain rows, weighted by their uncertainty.
     """
-    labels, rng = np.asarray(problem.data.labels), np.random.default_rng([seed, 3])
+    labels, rng = problem.labels, np.random.default_rng([seed, 3])
     top = np.sort(softmax(logits, axis=1), axis=1)
     doubt = 1 - (top[:, -1] - top[:, -2])
     pool = rng.permutation(np.flatnonzero(labels == UNLABELED))
@@ -34,7 +34,7 @@ def choose(problem: Split, logits: NDArray, seed: int, count: int = COUNT) -> ND
     gap, distance, doubt = distance[len(pool) :].min(axis=0), distance[: len(pool)], doubt[pool]
     weight = doubt**2 / (gap + 1e-9)
     chosen: list[int] = []
-    for _ in range(min(count, len(pool))):
+    for _ in range(min(COUNT, len(pool))):
         gain = doubt**2 * (np.maximum(gap - distance, 0) @ weight.astype(distance.dtype))
         gain[chosen] = -1
         chosen.append(int(gain.argmax()))

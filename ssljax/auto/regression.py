@@ -2,41 +2,30 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize
+from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import RidgeCV
 
 from ssljax import augment, hyperparameters, learners, methods, models
-from ssljax.auto import folds
+from ssljax.auto import candidates, folds
 from ssljax.auto.verdict import Verdict
 from ssljax.data import split
-from ssljax.embedding import Embedding
 from ssljax.hyperparameters import Value
-from ssljax.run import devices, loop
+from ssljax.models.architectures import MLP
 from ssljax.run.predictor import Predictor
-from ssljax.types import UNLABELED, Data
+from ssljax.types import UNLABELED, Data, Scaling
 
-METHODS = ("auto", "laplacian", "pi")
 _FOLDS = 5
-_FEWEST_LABELS = 10
 
-
-class _Member:
-    """A fitted candidate, as a function from stored rows to standardized values."""
-
-    def __init__(self, fitted: object, data: Data) -> None:
-        self._fitted, self._scaling = fitted, data.scaling
-
-    def __call__(self, x: NDArray) -> NDArray:
-        if isinstance(self._fitted, Predictor):
-            return self._fitted.outputs(x)[:, 0]
-        return self._fitted.predict(np.asarray(self._scaling(x)))  # type: ignore[attr-defined]
-
-
-Candidate = Callable[[Data], _Member]
+# A fitted candidate is a function from stored rows to standardized values. It must pickle.
+Member = Callable[[NDArray], NDArray]
+Candidate = Callable[[Data], Member]
 
 
 class Regression:
@@ -51,32 +40,38 @@ class Regression:
         self,
         x: NDArray,
         y: NDArray,
-        unscaled: NDArray | None,
+        words: NDArray | None,
         method: str,
         settings: Mapping[str, Value],
         seed: int,
     ) -> None:
-        hyperparameters.require_choice(method, METHODS, "method")
+        hyperparameters.require_choice(method, ["auto", *_LEARNERS], "method")
         known = ~np.isnan(y)
         self._center, self._spread = y[known].mean(), y[known].std() or 1.0
         values = np.where(known, (y - self._center) / self._spread, 0).astype(np.float32)
         labels = np.where(known, 0, UNLABELED).astype(np.int32)
-        data = replace(split.as_data(x, labels, 1, unscaled), values=values[:, None])  # type: ignore[arg-type]
+        data = replace(split.as_data(x, labels, 1, words), values=values[:, None])  # type: ignore[arg-type]
         field, alone = _candidates(method, data, settings, seed)
 
-        parts = folds.deal(labels, _FOLDS, seed) if known.sum() >= _FEWEST_LABELS else []
-        self.verdict = Verdict.untested("there are too few labels to hold some out")
+        few = known.sum() < folds.FEWEST_HELD_OUT
+        parts = [] if few else folds.deal(labels, _FOLDS, seed)
+        held_out = cache(lambda fit: _held_out(fit, data, parts))
+
+        def table(some: dict[str, Candidate]) -> NDArray:
+            return np.column_stack([held_out(fit) for fit in some.values()])
+
+        truth = values[np.concatenate([np.zeros(0, int), *parts])]
         shares = np.full(len(field), 1 / len(field))
-        if parts:
-            truth = values[np.concatenate(parts)]
-            fold = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-            held = {name: _held_out(fit, data, parts) for name, fit in (field | alone).items()}
-            ours, theirs = (np.column_stack([held[name] for name in c]) for c in (field, alone))
-            gains = _squared_errors(theirs, truth, fold) - _squared_errors(ours, truth, fold)
-            self.verdict = Verdict.of(gains * self._spread**2, "held-out labels", accuracy=False)
-            shares = _shares(ours, truth)
+        if len(field) > 1 and not few:
+            shares = _shares(table(field), truth)
         if known.all():
             self.verdict = Verdict.untested("every row has a label")
+        elif few:
+            self.verdict = Verdict.untested("there are too few labels to hold some out")
+        else:
+            theirs, ours = (_squared_errors(table(c), truth, parts) for c in (alone, field))
+            gains = (theirs - ours) * self._spread**2
+            self.verdict = Verdict.of(gains, "held-out labels", accuracy=False)
         self.weights = {name: float(s) for name, s in zip(field, shares, strict=True) if s > 0}
         self._members = {name: field[name](data) for name in self.weights}
 
@@ -89,42 +84,50 @@ def _candidates(
     method: str, data: Data, settings: Mapping[str, Value], seed: int
 ) -> tuple[dict[str, Candidate], dict[str, Candidate]]:
     """Those of the run, and those of its baseline."""
-    model = models.NeighborMean(Embedding(40 if data.x.shape[1] > 64 else 0), by_distance=True)
-    learner: learners.Learner = learners.Laplacian(model)
-    if method == "pi":
-        network = replace(models.MODELS["mlp"], dropout=0.0)  # type: ignore[type-var]
-        consistent = methods.PiRegression(augment.FeatureNoise(noise=0.1, masking=0.0))
-        learner = learners.Gradient(network, consistent, 1000, 32, 96, 1e-3, 0.05)  # type: ignore[arg-type]
-    learner = hyperparameters.override(learner, settings)
+    name = "laplacian" if method == "auto" else method
+    learner = hyperparameters.override(_LEARNERS[name](data), settings)
     share = float(np.mean(data.labels != UNLABELED))
-    name, twin = "pi" if method == "pi" else "laplacian", learner.baseline(share)
-    ours, alone = {name: _compiled(learner, seed)}, {"labels alone": _compiled(twin, seed)}
+    twin = learner.baseline(share)
+    ours: dict[str, Candidate] = {name: partial(_compiled, learner, seed)}
+    alone: dict[str, Candidate] = {"labels alone": partial(_compiled, twin, seed)}
     if method != "auto":
         return ours, alone
-    supervised = {
-        "ridge": _hosted(lambda: RidgeCV(np.logspace(-3, 3, 13))),
-        "extra trees": _hosted(lambda: ExtraTreesRegressor(50, random_state=seed)),
+    supervised: dict[str, Candidate] = {
+        "ridge": partial(_hosted, RidgeCV(np.logspace(-3, 3, 13))),
+        "extra trees": partial(_hosted, ExtraTreesRegressor(50, random_state=seed)),
     }
     return (supervised, supervised) if share == 1 else (supervised | ours, supervised | alone)
 
 
-def _hosted(make: Callable) -> Candidate:
-    def fit(data: Data) -> _Member:
-        rows = data.labels != UNLABELED
-        x, values = np.asarray(data.scaling(data.x[rows])), np.asarray(data.values)[rows, 0]
-        return _Member(make().fit(x, values), data)
-
-    return fit
+def _laplacian(data: Data) -> learners.Learner:
+    embedding = candidates.graph_embedding(data.x)
+    return learners.Laplacian(models.NeighborMean(embedding, by_distance=True))
 
 
-def _compiled(learner: learners.Learner, seed: int) -> Candidate:
-    def fit(data: Data) -> _Member:
-        variables = devices.to_host(loop.train(learner, data, seed)[0].variables)
-        return _Member(
-            Predictor(learner.model, variables, data.scaling, data.x.shape[1:], []), data
-        )
+def _pi(data: Data) -> learners.Learner:
+    consistent = methods.PiRegression(augment.FeatureNoise(noise=0.1, masking=0.0))
+    return learners.Gradient(models.Network("mlp", MLP), consistent, 1000, 32, 96, 1e-3, 0.05)
 
-    return fit
+
+_LEARNERS = {"laplacian": _laplacian, "pi": _pi}
+
+
+def _hosted(regressor: Any, data: Data) -> Member:
+    rows = data.labels != UNLABELED
+    x, values = np.asarray(data.scaling(data.x[rows])), np.asarray(data.values)[rows, 0]
+    return partial(_hosted_values, clone(regressor).fit(x, values), data.scaling)
+
+
+def _hosted_values(fitted: Any, scaling: Scaling, x: NDArray) -> NDArray:
+    return fitted.predict(np.asarray(scaling(x)))
+
+
+def _compiled(learner: learners.Learner, seed: int, data: Data) -> Member:
+    return partial(_compiled_values, candidates.trained(learner, data, seed))
+
+
+def _compiled_values(predictor: Predictor, x: NDArray) -> NDArray:
+    return predictor.outputs(x)[:, 0]
 
 
 def _held_out(fit: Candidate, data: Data, parts: list[NDArray]) -> NDArray:
@@ -141,9 +144,9 @@ def _shares(predictions: NDArray, truth: NDArray) -> NDArray:
     return shares / shares.sum() if shares.any() else np.full(len(shares), 1 / len(shares))
 
 
-def _squared_errors(predictions: NDArray, truth: NDArray, fold: NDArray) -> NDArray:
+def _squared_errors(predictions: NDArray, truth: NDArray, parts: list[NDArray]) -> NDArray:
     """Of the blend, with each fold's shares found on the other folds."""
-    blend = np.zeros(len(truth))
-    for inside in (fold == number for number in np.unique(fold)):
-        blend[inside] = predictions[inside] @ _shares(predictions[~inside], truth[~inside])
+    blend = folds.crosswise(
+        parts, lambda rest, own: predictions[own] @ _shares(predictions[rest], truth[rest])
+    )
     return (blend - truth) ** 2

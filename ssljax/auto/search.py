@@ -1,8 +1,8 @@
 """`auto` for tables: cross-validates every candidate on the labeled rows, and blends them."""
 
+import functools
 import time
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +10,21 @@ from numpy.typing import NDArray
 
 from ssljax.auto import blending, candidates, folds
 from ssljax.auto.blending import Weighting
-from ssljax.auto.study import FEWEST_HELD_OUT, Contest, HeldOut
+from ssljax.auto.candidates import Candidate
+from ssljax.auto.study import Contest, HeldOut
 from ssljax.data import limits
 from ssljax.data.split import Split
 from ssljax.models.tabular import Blend
-from ssljax.run import display, loop, workdir
+from ssljax.run import display, loop
 from ssljax.run.fitting import Fit
+from ssljax.run.metrics import MetricsLog
 from ssljax.run.predictor import Predictor
 from ssljax.types import UNLABELED, pytree, static
 
 _MOST_HELD_OUT = 10_000
+
+# A candidate with its rows. It takes the labels of all the rows.
+Fitter = Callable[[NDArray], candidates.Member]
 
 
 @pytree
@@ -36,42 +41,25 @@ class Search:
     trees: int = static(300, low=1)
     pool: int = static(15_000, low=1)
 
-    def __call__(self, problem: Split, seed: int, folder: Path | None) -> Contest:
-        started, data = time.monotonic(), problem.data
-        limits.require_within(data.x.shape[1], "columns", "For --method=auto, the data")
-        labels = np.asarray(data.labels)
+    def __call__(self, problem: Split, seed: int, folder: Path | None, baseline: bool) -> Contest:
+        started, labels = time.monotonic(), problem.labels
+        limits.require_within(problem.x.shape[1], "columns", "For --method=auto, the data")
         supervised = candidates.supervised(self.trees, seed)
-        field = supervised | (candidates.semi_supervised(seed) if UNLABELED in labels else {})
+        semi = candidates.semi_supervised(seed) if UNLABELED in labels else {}
+        names = [*supervised, *semi]
         labeled, pool = _samples(labels, self.pool, seed)
-        x = {True: problem.scaled(labeled), False: problem.scaled(pool)}
-
-        def fit(name: str, y: NDArray) -> candidates.Member:
-            rows = labeled if name in supervised else pool
-            return field[name](x[name in supervised], y[rows])
-
-        parts = folds.deal(labels, self.folds, seed)
-        if parts:
-            most = min(_MOST_HELD_OUT, 2_000_000 // data.num_classes)
-            parts = [p[:: len(p) // most + 1] for p in parts[: max(most // len(parts[0]), 2)]]
-        parts = parts if sum(map(len, parts)) >= FEWEST_HELD_OUT else []
+        field = _on_rows(supervised, problem, labeled) | _on_rows(semi, problem, pool)
+        parts = self._parts(problem, seed)
         rows = np.concatenate([np.zeros(0, int), *parts])
-        probs = np.zeros((len(field), len(rows), data.num_classes))
-        fold = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        for k, name in enumerate(field):
-            for number, part in enumerate(parts):
-                member = fit(name, folds.hidden(labels, part))
-                probs[k, fold == number] = member.probabilities(problem.scaled(part))
-            if folder and parts:
-                accuracy = np.mean(probs[k].argmax(axis=1) == labels[rows])
-                display.say(f"  {accuracy:6.1%} of the held-out labels right: {name}")
+        probs = np.stack([_held_out(n, field[n], problem, parts, bool(folder)) for n in names])
+        export = functools.cache(lambda name: field[name](labels).export())
 
-        exported = [fit(name, labels).export() for name in field]
-        fits, logits = [], []
-        for count in (len(field), len(supervised)):
-            weighting = (
-                Weighting.fit(probs[:count], labels[rows]) if parts else Weighting.equal(count)
-            )
-            logits.append(blending.held_out_logits(probs[:count], labels[rows], fold))
+        def blend(count: int) -> tuple[Fit, NDArray]:
+            """Of the first `count` candidates, with its logits for the held-out rows."""
+            weighting, logits = Weighting.equal(count), probs[0]
+            if parts:
+                weighting = Weighting.fit(probs[:count], labels[rows])
+                logits = blending.held_out_logits(probs[:count], labels[rows], parts)
             records = [
                 {
                     "candidate": name,
@@ -79,17 +67,47 @@ class Search:
                     "held_out_accuracy": np.mean(p.argmax(1) == labels[rows]) if parts else None,
                     "weight": float(weight),
                 }
-                for name, p, weight in zip(field, probs, weighting.weights, strict=False)
+                for name, p, weight in zip(names, probs, weighting.weights, strict=False)
             ]
-            predictor = _blend(exported, weighting, problem)
+            predictor = _predictor(lambda k: export(names[k]), weighting, problem)
             progress = loop.Progress(seconds=time.monotonic() - started)
-            fits.append(Fit.of(predictor, problem, progress, records))
+            return Fit.of(predictor, problem, progress, records), logits
+
+        run, ours = blend(len(names))
+        alone, theirs = blend(len(supervised)) if baseline and semi else (None, None)
         if folder:
-            workdir.MetricsLog(folder / "metrics.jsonl").replace(fits[0].records)
-        contest = Contest(fits[0], fits[1], HeldOut(rows, *logits))
-        if len(field) > len(supervised):
-            return contest
-        return replace(contest, baseline=None, held_out=HeldOut(rows, logits[0], None))
+            MetricsLog(folder / "metrics.jsonl").replace(run.records)
+        return Contest(run, alone, HeldOut(rows, ours, theirs))
+
+    def _parts(self, problem: Split, seed: int) -> list[NDArray]:
+        """The folds to run: none if there are too few labels, and some if there are many."""
+        parts = folds.deal(problem.labels, self.folds, seed)
+        if sum(map(len, parts)) < folds.FEWEST_HELD_OUT:
+            return []
+        most = min(_MOST_HELD_OUT, 2_000_000 // problem.data.num_classes)
+        return [p[:: len(p) // most + 1] for p in parts[: max(most // len(parts[0]), 2)]]
+
+
+def _on_rows(field: dict[str, Candidate], problem: Split, rows: NDArray) -> dict[str, Fitter]:
+    x = problem.scaled(rows) if field else rows
+
+    def fit(candidate: Candidate, labels: NDArray) -> candidates.Member:
+        return candidate(x, labels[rows])
+
+    return {name: functools.partial(fit, candidate) for name, candidate in field.items()}
+
+
+def _held_out(name: str, fit: Fitter, problem: Split, parts: list[NDArray], say: bool) -> NDArray:
+    """Each fold's probabilities, from a fit without its labels."""
+    if not parts:
+        return np.zeros((0, problem.data.num_classes))
+    labels = problem.labels
+    each = [fit(folds.hidden(labels, part)).probabilities(problem.scaled(part)) for part in parts]
+    probs = np.concatenate(each, dtype=float)
+    if say:
+        accuracy = np.mean(probs.argmax(axis=1) == labels[np.concatenate(parts)])
+        display.say(f"  {accuracy:6.1%} of the held-out labels right: {name}")
+    return probs
 
 
 def _samples(labels: NDArray, most: int, seed: int) -> tuple[NDArray, NDArray]:
@@ -101,8 +119,9 @@ def _samples(labels: NDArray, most: int, seed: int) -> tuple[NDArray, NDArray]:
     return labeled, np.concatenate([labeled[: max(most, len(firsts))], unlabeled[:most]])
 
 
-def _blend(exported: Sequence[tuple], weighting: Weighting, problem: Split) -> Predictor:
+def _predictor(export: Callable[[int], tuple], weighting: Weighting, problem: Split) -> Predictor:
     kept = np.flatnonzero(weighting.weights).tolist()
-    variables = {str(i): exported[k][1] for i, k in enumerate(kept)}
+    members, own = zip(*map(export, kept), strict=True)
+    variables = {str(i): arrays for i, arrays in enumerate(own)}
     variables |= {name: array[kept].astype(np.float32) for name, array in vars(weighting).items()}
-    return Predictor.of(Blend(tuple(exported[k][0] for k in kept)), variables, problem)
+    return Predictor.of(Blend(members), variables, problem)

@@ -18,7 +18,6 @@ from ssljax.data.split import Split
 from ssljax.run.fitting import Fit
 from ssljax.types import UNLABELED, InputError
 
-FEWEST_HELD_OUT = 10
 _COLLAPSE = 0.95
 
 
@@ -80,7 +79,7 @@ class Study:
 
 def conduct(problem: Split, train: Trainer, ask: Questions, folder: Path | None) -> Study:
     """The verdict is on the test set, or else on hidden labels, or else on held-out ones."""
-    labels, x = np.asarray(problem.data.labels), np.asarray(problem.data.x)
+    labels, x = problem.labels, problem.x
     hidden = (labels == UNLABELED) & (problem.truth != UNLABELED)
     compare, answered = ask.no_baseline is None, problem.x_test is not None or hidden.any()
     needed = select.labels_needed(ask.max_error) if ask.max_error else math.inf
@@ -105,7 +104,7 @@ def conduct(problem: Split, train: Trainer, ask: Questions, folder: Path | None)
     else:
         contest = train(problem, folder, compare and answered)
     held, available = contest.held_out, sum(map(len, parts))
-    for_verdict = compare and not answered and available >= 2 * FEWEST_HELD_OUT
+    for_verdict = compare and not answered and available >= 2 * folds.FEWEST_HELD_OUT
     if held is None and (for_verdict or available >= needed):
         trials = enumerate(parts if len(parts[0]) < needed <= available else parts[:1], start=1)
         held = _join(
@@ -117,8 +116,12 @@ def conduct(problem: Split, train: Trainer, ask: Questions, folder: Path | None)
     right = [logits[hidden].argmax(axis=1) == problem.truth[hidden], None]
     if baseline and hidden.any():
         right[1] = baseline.predictor.outputs(x[hidden]).argmax(axis=1) == problem.truth[hidden]
+    held = held if held and len(held.rows) else None
     verdict = _verdict(ask, run, baseline, right, held, labels)
-    threshold, basis = _trust(ask, logits[labels == UNLABELED], held, problem, available)
+    sample = trust.calibration_set(problem, held.rows, held.run, ask.seed) if held else None
+    threshold, basis = trust.find(
+        sample, logits[labels == UNLABELED], ask.max_error, ask.strict, available
+    )
     run = replace(run, predictor=replace(run.predictor, trust_threshold=threshold))
     ours, alone = (None if r is None or not len(r) else float(r.mean()) for r in right)
     return Study(
@@ -127,7 +130,7 @@ def conduct(problem: Split, train: Trainer, ask: Questions, folder: Path | None)
 
 
 def _warnings(problem: Split, run: Fit, logits: NDArray) -> list[str]:
-    lines, labels = [], np.asarray(problem.data.labels)
+    lines, labels = [], problem.labels
     unlabeled = logits[labels == UNLABELED]
     if run.selected_nothing and len(unlabeled):
         lines.append("No unlabeled row ever passed the threshold. Lower it, or train for longer.")
@@ -162,32 +165,9 @@ def _verdict(
         return Verdict.of(run.right.astype(int) - baseline.right, "test rows")
     if hidden[1] is not None:
         return Verdict.of(hidden[0].astype(int) - hidden[1], "rows whose labels were hidden")
-    if held and held.baseline is not None and len(held.rows):
+    if held and held.baseline is not None:
         ours, alone = (
             logits.argmax(axis=1) == y[held.rows] for logits in (held.run, held.baseline)
         )
         return Verdict.of(ours.astype(int) - alone, "held-out labels")
     return Verdict.untested("there is no test set, and there are too few labels to hold some out")
-
-
-def _trust(
-    ask: Questions, unlabeled: NDArray, held: HeldOut | None, problem: Split, available: int
-) -> tuple[float, dict[str, Any]]:
-    """The bound on the logit margin, and how it came about."""
-    found: dict[str, Any] = {
-        "max_error": ask.max_error,
-        "guarantee": None,
-        "held_out": 0,
-        "labels_missing": 0,
-    }
-    if not ask.max_error:
-        return math.inf, found
-    needed = select.labels_needed(ask.max_error)
-    if held is None or not len(held.rows):
-        return math.inf, found | {"labels_missing": max(needed, FEWEST_HELD_OUT) - available}
-    logits, classes = trust.calibration_set(problem, held.rows, held.run, ask.seed)
-    if len(classes) < needed:
-        missing = needed - (available if available < needed else len(classes))
-        return math.inf, found | {"labels_missing": missing}
-    found |= {"guarantee": "strict" if ask.strict else "approximate", "held_out": len(classes)}
-    return trust.threshold(logits, classes, unlabeled, ask.max_error), found

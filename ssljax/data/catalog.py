@@ -9,7 +9,7 @@ from unittest import mock
 import numpy as np
 import tensorflow_datasets as tfds
 from numpy.typing import NDArray
-from tensorflow_datasets.core.download import download_manager, downloader
+from tensorflow_datasets.core.download import checksums, download_manager, downloader
 
 from ssljax.data import files
 from ssljax.data.dataset import Dataset
@@ -53,6 +53,9 @@ def download(name: str, data_dir: Path) -> Dataset:
             f"({type(error).__name__}). Check the network, or put "
             f"{', '.join(info.filename for info in infos.values())} in that folder yourself."
         ) from error
+    for key, path in paths.items():  # TFDS takes an earlier download on trust.
+        if checksums.compute_url_info(path).checksum != infos[urls[key]].checksum:
+            raise InputError(f"{path} is damaged. Delete that file and run again.")
     if name == "cifar10":
         return files.read_cifar10(Path(*paths.values()))
     return files.read_idx_files({name: Path(path) for name, path in paths.items()})
@@ -60,7 +63,10 @@ def download(name: str, data_dir: Path) -> Dataset:
 
 def read_prepared(name: str, data_dir: Path) -> Dataset:
     """Reads the `train` split, and `test` if there is one, of a set prepared as ArrayRecords."""
-    advice = f"Prepare it with: tfds build {name} --file_format=array_record --data_dir={data_dir}"
+    advice = (
+        "Prepare it where TensorFlow and mlcroissant are installed, with: "
+        f"tfds build {name} --file_format=array_record --data_dir={data_dir}"
+    )
     try:
         builder = tfds.core.read_only_builder.builder_from_files(name, data_dir=data_dir)
         splits = builder.as_data_source()

@@ -37,7 +37,7 @@ class Dataset:
         own: Whether these are the user's own rows, which get a prediction each.
         default_labels: How many labels to keep when the user does not say. None keeps all.
         names: The classes, if the labels are indices into them.
-        unscaled: The columns that must not be standardized, `bool[D]`.
+        words: The columns that weigh a text's words, and are not standardized, `bool[D]`.
         notes: How the source was read, for the user.
         reader: JSON with which to read more rows of the same kind.
     """
@@ -49,7 +49,7 @@ class Dataset:
     own: bool = False
     default_labels: int | None = None
     names: Sequence[Label] | None = None
-    unscaled: NDArray | None = None
+    words: NDArray | None = None
     ids: Ids | None = None
     notes: Sequence[str] = ()
     reader: dict[str, Any] | None = None

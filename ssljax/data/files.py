@@ -1,11 +1,12 @@
 """Reads `.npz` archives, folders of IDX files and the CIFAR-10 archive."""
 
+import contextlib
 import gzip
 import math
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -24,22 +25,31 @@ IDX_NAMES = {
 # The second spellings are those of Keras's archives.
 _NPZ_NAMES = {"x": "x", "y": "y", "x_test": "x_test", "y_test": "y_test"}
 _NPZ_NAMES |= {"x_train": "x", "y_train": "y"}
-_DAMAGED = (OSError, EOFError, zlib.error, zipfile.BadZipFile)
+# zipfile raises RuntimeError when a changed byte reads as a password or an unknown compression.
+DAMAGED = (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile)
+
+
+@contextlib.contextmanager
+def open_npz(path: Path) -> Iterator[np.lib.npyio.NpzFile]:
+    """An archive of a bearable size, which refuses pickled objects."""
+    with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+        size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+        require_within(size, "bytes of unpacked arrays", path)
+        yield archive
 
 
 def read_npz(path: Path, only_x: bool = False) -> Dataset:
     """Reads `x` and whichever of `y`, `x_test` and `y_test` exist, in any letter case."""
     arrays: dict[str, NDArray] = {}
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            stored, members = archive.files, zipfile.ZipFile(file).infolist()
-            require_within(sum(m.file_size for m in members), "bytes of unpacked arrays", path)
+        with open_npz(path) as archive:
+            stored = archive.files
             for key in stored:
                 if (name := _NPZ_NAMES.get(key.lower())) in arrays:
                     raise InputError(f"{path} has two arrays that mean {name}. Keep one.")
                 if name == "x" or (name and not only_x):
                     arrays[name] = _read_array(archive, key, path)
-    except _DAMAGED as error:
+    except DAMAGED as error:
         raise InputError(
             f"{path} is not a complete .npz file ({error}). Save it again with numpy.savez."
         ) from error
@@ -93,7 +103,7 @@ def read_idx_files(paths: Mapping[str, Path]) -> Dataset:
 
 def _read_array(archive: np.lib.npyio.NpzFile, key: str, path: Path) -> NDArray:
     try:
-        return archive[key]
+        return np.asarray(archive[key])
     except (ValueError, MemoryError) as error:
         raise InputError(
             f"The array {key} in {path} cannot be read ({error}). Save it as numbers or as text, "
@@ -116,7 +126,7 @@ def _read_idx(path: Path, rank: int) -> NDArray:
             require_within(size, "bytes of unpacked arrays", f"The header of {path}")
             while len(values) <= size and (piece := file.read(2**20)):
                 values += piece
-        except _DAMAGED as error:
+        except DAMAGED as error:
             raise InputError(
                 f"{path} is truncated or damaged ({error}). Fetch it again."
             ) from error

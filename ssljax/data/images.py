@@ -19,6 +19,7 @@ from ssljax.types import UNLABELED, InputError
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 _SUFFIXES = ".png .jpg .jpeg .jfif .bmp .gif .tif .tiff .webp .pgm .ppm .heic .heif .avif".split()  # noqa: SIM905
 _LONGEST_SIDE = 32
+_DEEP = ("I", "F")
 
 
 def read(folder: Path, test_folder: str | None) -> Dataset:
@@ -28,17 +29,17 @@ def read(folder: Path, test_folder: str | None) -> Dataset:
     labels.require_enough(names, str(folder), "Give each class a subfolder, beside unlabeled/.")
     if {"train", "test"} <= {str(name).lower() for name in names}:
         raise InputError(f"{folder} holds train and test. Give them as --data and --test_data.")
-    sizes = collections.Counter(_open(path, None).size for path in paths[:: len(paths) // 50 + 1])
-    width, height = sizes.most_common(1)[0][0]
+    sample = [_measure(path) for path in paths[:: len(paths) // 50 + 1]]
+    width, height = collections.Counter(size for size, _ in sample).most_common(1)[0][0]
     shrink = min(_LONGEST_SIDE / max(width, height), 1)
     size = max(round(width * shrink), 4), max(round(height * shrink), 4)
-    x = _pixels(paths, size, "RGB")
+    white = _white(max(peak for _, peak in sample))
+    reader: dict[str, Any] = {"size": size, "mode": "RGB", "white": white}
+    x = _pixels(paths, reader)
     if np.ptp(x) < 4:
-        raise InputError(
-            f"In 8 bits, the images in {folder} are blank. Stretch them from 0 to 255."
-        )
+        raise InputError(f"The images in {folder} are blank. Stretch them from 0 to 255.")
     gray = bool((x == x[..., :1]).all())
-    reader = {"size": size, "mode": "L" if gray else "RGB"}
+    reader["mode"] = "L" if gray else "RGB"
     notes = [f"Read {len(x):,} images as {size[0]}×{size[1]}, {'gray' if gray else 'in color'}"]
     if skipped:
         notes.append(f"Skipped {len(skipped):,} files that are not images, such as {skipped[0]}")
@@ -49,15 +50,14 @@ def read(folder: Path, test_folder: str | None) -> Dataset:
     if test_folder is None:
         return dataset
     test = Path(test_folder).expanduser()
-    y_test = _encode(_list(test)[0], test, names)
-    return replace(dataset, x_test=read_features(test, reader).x, y_test=y_test)
+    paths = _list(test)[0]
+    return replace(dataset, y_test=_encode(paths, test, names), x_test=_pixels(paths, reader))
 
 
 def read_features(folder: Path, reader: dict[str, Any]) -> Dataset:
     """Every image below `folder`, for a model that was trained with this `reader`."""
     paths = _list(folder)[0]
-    x = _pixels(paths, tuple(reader["size"]), reader["mode"])
-    return Dataset(x, None, ids=_ids(paths, folder))
+    return Dataset(_pixels(paths, reader), None, ids=_ids(paths, folder))
 
 
 def _list(folder: Path) -> tuple[list[Path], list[Path]]:
@@ -93,9 +93,30 @@ def _ids(paths: Sequence[Path], folder: Path) -> tuple[str, list[str]]:
     return "file", [path.relative_to(folder).as_posix() for path in paths]
 
 
-def _pixels(paths: Sequence[Path], size: tuple[int, int], mode: str) -> NDArray:
+def _measure(path: Path) -> tuple[tuple[int, int], float]:
+    """An image's size and, if it has more than 8 bits, its brightest value."""
+    image = _open(path, None)
+    return image.size, float(np.nanmax(np.asarray(image))) if image.mode.startswith(_DEEP) else 0
+
+
+def _white(peak: float) -> int:
+    """Deep files seldom fill their range: cameras store 12 bits in 16, and floats run to 1."""
+    return next((white for white in (1, 255, 1023, 4095, 16383) if 0 < peak <= white), 65535)
+
+
+def _pixels(paths: Sequence[Path], reader: dict[str, Any]) -> NDArray:
+    """In 8 bits, and on white where they are transparent."""
+    size = tuple(reader["size"])
+
     def load(path: Path) -> NDArray:
-        image = _open(path, size).convert(mode).resize(size, Image.Resampling.BICUBIC)
+        image = _open(path, size)
+        if image.mode.startswith(_DEEP):
+            shades = np.nan_to_num(np.asarray(image, np.float32)) * (255 / reader["white"])
+            image = Image.fromarray(shades.round().clip(0, 255).astype(np.uint8))
+        if image.has_transparency_data:
+            paper = Image.new("RGBA", image.size, "white")
+            image = Image.alpha_composite(paper, image.convert("RGBA"))
+        image = image.convert(reader["mode"]).resize(size, Image.Resampling.BICUBIC)
         return np.atleast_3d(np.asarray(image))
 
     with ThreadPoolExecutor(4) as pool:
@@ -103,18 +124,15 @@ def _pixels(paths: Sequence[Path], size: tuple[int, int], mode: str) -> NDArray:
 
 
 def _open(path: Path, size: tuple[int, int] | None) -> Image.Image:
-    """Upright, in 8 bits, and on white where it is transparent. A JPEG is decoded near `size`."""
+    """Upright. A JPEG is decoded near `size`."""
     try:
         with Image.open(path, formats=_FORMATS) as file:
             require_within(file.width * file.height, "pixels in an image", path)
             file.draft(None, size and (4 * max(size), 4 * max(size)))
-            image = ImageOps.exif_transpose(file)
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+            return ImageOps.exif_transpose(file)
+    except InputError:
+        raise
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise InputError(
             f"{path} cannot be read as an image ({error}). Save it as PNG or JPEG, or remove it."
         ) from error
-    if image.mode.startswith("I"):
-        image = Image.fromarray(np.clip(np.asarray(image) >> 8, 0, 255).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image

@@ -7,12 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ssljax.data import labels as label_coding
+from ssljax.data import scaling
 from ssljax.data.dataset import Dataset, check_alike, chunks
-from ssljax.types import UNLABELED, Data, InputError, Scaling
-
-_WORD_SCALE = 0.25
-_FENCE = 10
-_OUTLIER_BOUND = np.float32(30)
+from ssljax.types import UNLABELED, Data, InputError
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,7 +18,7 @@ class Split:
 
     Attributes:
         data: What a learner may see.
-        truth: The class of each row of `data`, or -1 where nobody knows it. For diagnostics only.
+        truth: The class of each row of `data`, or -1 where nobody knows it. No learner sees it.
         given: The class that each row of the source kept, or -1, in the source's order.
         classes: The label of each class index, as the user wrote it.
         x_test, y_test: The test rows and their class indices, if there are any.
@@ -36,9 +33,17 @@ class Split:
     y_test: NDArray | None
     source_rows: NDArray
 
+    @property
+    def x(self) -> NDArray:
+        return np.asarray(self.data.x)
+
+    @property
+    def labels(self) -> NDArray:
+        return np.asarray(self.data.labels)
+
     def scaled(self, rows: NDArray) -> NDArray:
         """These rows of the data as a model sees them."""
-        return np.asarray(self.data.scaling(np.asarray(self.data.x)[rows]))
+        return np.asarray(self.data.scaling(self.x[rows]))
 
 
 def split(
@@ -54,7 +59,7 @@ def split(
     rows: slice | NDArray = slice(None)
     if unlabeled is not None:
         rows = np.setdiff1d(order, order[given[order] == UNLABELED][unlabeled:])
-    data = as_data(dataset.x[rows], given[rows], len(classes), dataset.unscaled)
+    data = as_data(dataset.x[rows], given[rows], len(classes), dataset.words)
 
     x_test, y_test = dataset.x_test, None
     if x_test is not None and dataset.y_test is not None:
@@ -86,7 +91,7 @@ def hold_out(dataset: Dataset, count: int) -> Dataset:
 
 def labeled_only(problem: Split) -> Split:
     """The problem without its unlabeled rows. The scaling stays, so that it explains no gain."""
-    x, labels = np.asarray(problem.data.x), np.asarray(problem.data.labels)
+    x, labels = problem.x, problem.labels
     kept = labels != UNLABELED
     data = dataclasses.replace(problem.data, x=x[kept], labels=labels[kept])  # type: ignore[arg-type]
     return dataclasses.replace(
@@ -104,45 +109,15 @@ def checksum(problem: Split) -> str:
     return f"{crc:08x}"
 
 
-def as_data(x: NDArray, labels: NDArray, num_classes: int, unscaled: NDArray | None = None) -> Data:
+def as_data(x: NDArray, labels: NDArray, num_classes: int, words: NDArray | None = None) -> Data:
     """Wraps checked arrays, and measures their scaling. They stay on the host."""
-    offset, scale, bound = (*_image_range(x), None) if x.ndim == 4 else _column_spread(x)
-    scale = np.where(scale > np.finfo(np.float32).tiny, scale, 1)
-    if unscaled is not None:
-        # A text's TF-IDF weights have length 1. Standardizing would blow up the rarest words.
-        scale = np.where(unscaled, _WORD_SCALE, scale)
-    scaling = Scaling(np.asarray(offset, np.float32), scale.astype(np.float32), bound)  # type: ignore[arg-type]
-    return Data(x, labels, scaling, num_classes)  # type: ignore[arg-type]
+    return Data(x, labels, scaling.measure(x, words), num_classes)  # type: ignore[arg-type]
 
 
 def _labels_of(dataset: Dataset) -> NDArray:
     if dataset.y is None:
         raise InputError("The data has no array y. Add the labels, with -1 for an unlabeled row.")
     return dataset.y
-
-
-def _image_range(x: NDArray) -> tuple[NDArray, NDArray]:
-    low = np.asarray(x.min(), np.float64)
-    return low, x.max() - low
-
-
-def _column_spread(x: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-    """Each column's mean and standard deviation, and a bound for those with outliers.
-
-    A column of two values is scaled by their gap. A value far outside the middle 80% counts as if
-    it were at a fence, since one 9999999 would squeeze all the others into a point.
-    """
-    low, high = x.min(axis=0), x.max(axis=0)
-    lower, upper = np.quantile(x[:: len(x) // 5000 + 1].astype(np.float64), [0.1, 0.9], axis=0)
-    reach = np.where(upper > lower, _FENCE * (upper - lower), np.inf)
-    lower, upper = lower - reach, upper + reach
-    mean = sum(rows.clip(lower, upper).sum(axis=0) for _, rows in chunks(x)) / len(x)
-    squares, binary = np.zeros(x.shape[1]), np.ones(x.shape[1], bool)
-    for _, rows in chunks(x):
-        squares += ((rows.clip(lower, upper) - mean) ** 2).sum(axis=0)
-        binary &= ((rows == low) | (rows == high)).all(axis=0)
-    scale = np.where(binary, high.astype(np.float64) - low, np.sqrt(squares / len(x)))
-    return mean, scale, np.where((low < lower) | (high > upper), _OUTLIER_BOUND, np.float32("inf"))  # type: ignore[return-value]
 
 
 def _keep_balanced(

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from ssljax.data import labels
 from ssljax.data.dataset import Dataset
-from ssljax.estimators.inputs import Estimator
+from ssljax.estimators.inputs import Estimator, weights_of_labeled
 from ssljax.job import DEFAULT_MAX_ERROR, Job
 from ssljax.run import devices
 from ssljax.types import UNLABELED, InputError
@@ -62,7 +62,7 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
         self.max_error, self.unlabeled, self.random_state = max_error, unlabeled, random_state
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
-        x, unscaled = self._fit_rows(X, counts=self.model == "naive_bayes")
+        x, words = self._fit_rows(X, counts=self.model == "naive_bayes")
         given, known = self._labels(y)
         check_consistent_length(x, known)
         self.classes_, codes = np.unique(given, return_inverse=True)
@@ -71,19 +71,10 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
         index = np.full(len(x), UNLABELED, np.int32)
         index[known] = codes
 
-        names = (
-            "method",
-            "model",
-            "optimizer",
-            "preset",
-            "augment",
-            "steps",
-            "baseline",
-            "max_error",
-        )
-        flags = {name: getattr(self, name) for name in names}
-        job = Job(**flags, settings=self.settings or {}, seed=self._seed())
-        problem = job.pose(Dataset(x, index, unscaled=unscaled))
+        flags = self.get_params(deep=False) | {"settings": self.settings or {}}
+        del flags["unlabeled"], flags["random_state"]
+        job = Job(**flags, seed=self._seed())
+        problem = job.pose(Dataset(x, index, names=self.classes_.tolist(), words=words))
         with devices.use():
             found = job.conduct(problem, own=False, folder=None)
         for sentence in found.warnings:
@@ -104,7 +95,7 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy on the labeled rows, so that a grid search can split any `y`."""
         given, known = self._labels(y)
-        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        weights = weights_of_labeled(known, sample_weight)
         return float(np.average(self.predict(X)[known] == given, weights=weights))
 
     def _labels(self, y: Any) -> tuple[NDArray, NDArray]:

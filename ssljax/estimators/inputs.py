@@ -38,17 +38,14 @@ class Estimator(BaseEstimator):
         return int(check_random_state(self.random_state).randint(2**31))
 
     def _fit_rows(self, x: Any, counts: bool = False) -> tuple[NDArray, NDArray | None]:
-        """The rows, and which features must not be standardized.
+        """The rows, and which features are the weights of words.
 
         A DataFrame with text, dates or gaps is typed as a table file is. A wide sparse matrix is
         reduced by a truncated SVD, unless the model needs its `counts`.
         """
         self._schema = self._reduction = self._medians = None
         if _is_mixed_frame(x):
-            coded = [
-                str(n) for n in x.columns if str(x[n].dtype).lower().startswith(("cat", "enum"))
-            ]
-            self._schema = Schema.fit(_cells(x), categories=coded)
+            self._schema = Schema.fit(_cells(x), categories=_categorical(x))
         if sparse.issparse(x) and x.ndim == 2 and x.shape[1] > _WIDEST_DENSE and not counts:
             self._reduction = TruncatedSVD(_LATENT_DIMS, random_state=0).fit(x)
         rows = self._rows(x, reset=True)
@@ -79,18 +76,31 @@ class Estimator(BaseEstimator):
         return checked_features(x, "X")
 
 
+def weights_of_labeled(known: NDArray, sample_weight: Any) -> NDArray | None:
+    """For `score`, which counts the `known` rows only."""
+    if not known.any():
+        raise InputError("y has no labeled row to score. Give every fold some, with cv=.")
+    return None if sample_weight is None else np.asarray(sample_weight)[known]
+
+
 def _is_mixed_frame(x: Any) -> bool:
     if not hasattr(x, "columns"):
         return False
     if twice := [name for name, count in collections.Counter(x.columns).items() if count > 1]:
         raise InputError(f"X has two columns named {twice[0]!r}. Rename one.")
     columns = [np.asarray(x[name]) for name in x.columns]
-    return any(c.dtype.kind not in "biuf" or np.isnan(c).any() for c in columns)
+    plain = all(c.dtype.kind in "biuf" and not np.isnan(c).any() for c in columns)
+    return bool(_categorical(x)) or not plain
+
+
+def _categorical(x: Any) -> list[str]:
+    return [str(n) for n in x.columns if str(x[n].dtype).lower().startswith(("cat", "enum"))]
 
 
 def _cells(x: Any) -> cells.Cells:
     if not hasattr(x, "columns"):
         raise TypeError("This estimator was fitted to a DataFrame with text or gaps. Pass one.")
     if not isinstance(x, pl.DataFrame):
-        x = pl.DataFrame({str(name): list(map(str, x[name].tolist())) for name in x.columns})
+        columns = {n: c.dt.total_seconds() if c.dtype.kind == "m" else c for n, c in x.items()}
+        x = pl.DataFrame({str(n): list(map(str, c.tolist())) for n, c in columns.items()})
     return cells.of_frame(x, "X")

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from ssljax.auto.regression import Regression
 from ssljax.data import labels
-from ssljax.estimators.inputs import Estimator
+from ssljax.estimators.inputs import Estimator, weights_of_labeled
 from ssljax.run import devices
 from ssljax.types import InputError
 
@@ -41,7 +41,7 @@ class SemiSupervisedRegressor(RegressorMixin, Estimator):
         self.method, self.settings, self.random_state = method, settings, random_state
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
-        (x, unscaled), values = self._fit_rows(X), _values(y)
+        (x, words), values = self._fit_rows(X), _values(y)
         check_consistent_length(x, values)
         known = ~np.isnan(values)
         if known.sum() < 2:
@@ -50,7 +50,7 @@ class SemiSupervisedRegressor(RegressorMixin, Estimator):
             self._fitted = Regression(
                 x.reshape(len(x), -1),
                 values,
-                unscaled,
+                words,
                 self.method,
                 self.settings or {},
                 self._seed(),
@@ -67,7 +67,7 @@ class SemiSupervisedRegressor(RegressorMixin, Estimator):
         """R² on the labeled rows, so that a grid search can split any `y`."""
         values = _values(y)
         known = ~np.isnan(values)
-        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        weights = weights_of_labeled(known, sample_weight)
         return float(r2_score(values[known], self.predict(X)[known], sample_weight=weights))
 
 

@@ -4,6 +4,7 @@ from ssljax.learners.cluster_label import ClusterLabel
 from ssljax.learners.co_training import CoTraining, Pair
 from ssljax.learners.em import EM
 from ssljax.learners.gradient import Gradient
+from ssljax.learners.head_start import HeadStart
 from ssljax.learners.learner import Learner, Plan, State
 from ssljax.learners.neighbors import Neighbors
 from ssljax.learners.propagation import LabelSpreading, Laplacian, Poisson
@@ -14,6 +15,7 @@ __all__ = [
     "ClusterLabel",
     "CoTraining",
     "Gradient",
+    "HeadStart",
     "LabelSpreading",
     "Laplacian",
     "Learner",

@@ -23,6 +23,7 @@ def self_train(
     rounds: int = 10,
     take_back: float = 0.0,
     seed: int = 0,
+    classes: NDArray | None = None,
 ) -> tuple[Any, Selection]:
     """Returns a fitted clone of `classifier`, and the selection that it was last fitted to.
 
@@ -32,17 +33,20 @@ def self_train(
         labels: Class indices from 0, with -1 for an unlabeled row. Every class must occur.
         selector: Any that needs no features.
         rounds, take_back: As in `SelfTraining`.
-        seed: For the selector.
+        seed: For the selector, and for the classifier if it has none of its own.
+        classes: What the classifier is to call each index, as in its `class_weight`. Sorted.
     """
-    given = Selection.of(jnp.asarray(labels), int(labels.max()) + 1)
+    classifier = _seeded(classifier, seed)
+    classes = np.arange(labels.max() + 1) if classes is None else classes
+    given = Selection.of(jnp.asarray(labels), len(classes))
     start = Evidence(given.labels, jnp.zeros_like(given.target))
     selection, state = given, selector.init(jax.random.key(seed), start)
-    fitted = _fit(classifier, x, selection)
+    fitted = _fit(classifier, x, selection, classes)
     for _ in range(rounds - 1):
         new, state = _next(selector, state, selection, given.mask, logits(fitted, x), take_back)
         if np.array_equal(new.labels, selection.labels):
             break
-        selection, fitted = new, _fit(classifier, x, new)
+        selection, fitted = new, _fit(classifier, x, new, classes)
     return fitted, selection
 
 
@@ -56,9 +60,17 @@ def _next(
     return relabel(old, given, logits, take_back, propose)
 
 
-def _fit(classifier: Any, x: Any, selection: Selection) -> Any:
+def _seeded(classifier: Any, seed: int) -> Any:
+    settings = classifier.get_params()
+    if any(k.endswith("decision_function_shape") and v == "ovo" for k, v in settings.items()):
+        raise InputError("Scores for pairs of classes cannot rank rows. Use 'ovr' for 'ovo'.")
+    unset = [k for k, v in settings.items() if k.endswith("random_state") and v is None]
+    return clone(classifier).set_params(**dict.fromkeys(unset, seed))
+
+
+def _fit(classifier: Any, x: Any, selection: Selection, classes: NDArray) -> Any:
     rows = np.asarray(selection.mask)
-    labels, weight = np.asarray(selection.labels)[rows], np.asarray(selection.weight)[rows]
+    labels, weight = classes[np.asarray(selection.labels)[rows]], np.asarray(selection.weight)[rows]
     if (weight == 1).all():
         return clone(classifier).fit(x[rows], labels)
     if not has_fit_parameter(classifier, "sample_weight"):

@@ -82,7 +82,7 @@ class Learner(Protocol):
 
 
 class Batchless:
-    """For learners that see all the rows at once, in `end_round`. A round is one empty step."""
+    """For learners that see all the rows at once. A round is one empty step."""
 
     @property
     def plan(self) -> Plan:

@@ -43,7 +43,7 @@ class Match(Method):
     """A weak view's class, if `selector` keeps it, is the target of a strong view of the row.
 
     Attributes:
-        weakness: The weak view's augmentation, as a share of `augment`.
+        weakness: The weak view's augmentation, as a share of `augment`. Flips and shifts stay.
         match_weight: Of that loss, which is a mean over all the unlabeled rows, kept or not.
         information: The weight of `mutual_information`, which is maximized.
         fairness: The weight of `unfairness`. The state has its averages, which have this `decay`.
@@ -51,7 +51,7 @@ class Match(Method):
 
     augment: Augment
     selector: Selector
-    weakness: float = traced(0.15, high=1)
+    weakness: float = traced(0.0, high=1)
     match_weight: float = traced(1.0)
     information: float = traced(0.0)
     fairness: float = traced(0.0)
@@ -81,11 +81,10 @@ class Match(Method):
         unlabeled = batch.labels < 0
         weight = jnp.where(unlabeled, chosen.weight, 0)
 
-        # Without unlabeled rows, nothing else would teach the network what a clean row looks like.
         on_weak, on_strong = (
             losses.cross_entropy(logits, batch.target, batch.weight) for logits in (weak, strong)
         )
-        supervised = jnp.where(unlabeled.any(), on_strong, (on_weak + on_strong) / 2)
+        supervised = (on_weak + on_strong) / 2
         matched = batch.unlabeled_mean(
             weight * -jnp.sum(chosen.target * jax.nn.log_softmax(strong), 1)
         )

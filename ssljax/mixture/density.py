@@ -11,12 +11,10 @@ from jax.scipy.linalg import solve_triangular
 from jax.typing import ArrayLike
 
 from ssljax import blocks
+from ssljax.exact import einsum
 from ssljax.types import PyTree, pytree, static
 
 COVARIANCES = ("full", "diag", "tied")
-
-# Accelerators otherwise round matrix products to about three digits.
-einsum = partial(jnp.einsum, precision=lax.Precision.HIGHEST)
 
 
 @pytree

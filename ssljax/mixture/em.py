@@ -9,7 +9,8 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from ssljax import blocks, kmeans
-from ssljax.mixture.density import COVARIANCES, Mixture, as_columns, as_rows, einsum
+from ssljax.exact import einsum
+from ssljax.mixture.density import COVARIANCES, Mixture, as_columns, as_rows
 from ssljax.mixture.expectation import Moments, expect, sums_about
 from ssljax.types import PyTree
 

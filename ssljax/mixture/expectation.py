@@ -8,7 +8,8 @@ import numpy as np
 from jax import Array, lax
 
 from ssljax import blocks
-from ssljax.mixture.density import Components, Mixture, as_columns, components, einsum, log_joint
+from ssljax.exact import einsum
+from ssljax.mixture.density import Components, Mixture, as_columns, components, log_joint
 from ssljax.types import PyTree, pytree
 
 _MAX_EXPANDED_DIMS = 96

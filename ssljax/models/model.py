@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+import jax
 from jax import Array
 
 from ssljax import blocks
@@ -13,7 +14,7 @@ class Model(Protocol):
 
     @property
     def name(self) -> str:
-        """Its key in `MODELS`."""
+        """What `result.json` and a saved model call it."""
 
     def init(self, key: Array, data: Data) -> PyTree:
         """Returns the first variables, as nested dictionaries of arrays."""
@@ -26,6 +27,7 @@ class Model(Protocol):
 
 
 def predict_all(model: Model, variables: PyTree, scaling: Scaling, x: Array) -> Array:
-    """Logits for any number of stored rows, computed in blocks."""
+    """Logits for any number of stored rows, computed in blocks, and in full float32 anywhere."""
     size = blocks.block_size(model.row_cost(variables, x[0].size))
-    return blocks.map_rows(lambda rows: model.predict(variables, scaling(rows)), x, size)
+    with jax.default_matmul_precision(None if jax.default_backend() == "cpu" else "highest"):
+        return blocks.map_rows(lambda rows: model.predict(variables, scaling(rows)), x, size)

@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
-from ssljax.mixture.density import einsum
+from ssljax.exact import einsum
 from ssljax.models.generative import Generative
 from ssljax.types import Data, PyTree, pytree, traced
 

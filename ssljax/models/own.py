@@ -41,7 +41,7 @@ class OwnNetwork(Network):
                 f"For {len(x)} rows in {data.num_classes} classes, the module must return logits "
                 f"of shape {(len(x), data.num_classes)}, not {jax.tree.map(jnp.shape, logits)}."
             )
-        return variables
+        return jax.tree.map(_in_float32, nn.meta.unbox(variables))
 
     def forward(self, variables: PyTree, keys: Array, x: Array) -> tuple[Array, Array]:
         hidden: list[Array] = []
@@ -62,12 +62,12 @@ class OwnNetwork(Network):
             return variables
 
         def update(old: float) -> PyTree:
-            start = jax.tree.map(lambda a: jnp.full_like(a, old), variables["batch_stats"])
+            start = _map_moments(lambda a: jnp.full_like(a, old), variables["batch_stats"])
             return self._train({**variables, "batch_stats": start}, jax.random.key(0), x)[1]
 
         # A large start keeps the digits of 1 - m beside those of the statistics.
         big = 2.0**20
-        solved = jax.tree.map(lambda a, b: a / (1 - (b - a) / big), update(0), update(big))
+        solved = _map_moments(lambda a, b: a / (1 - (b - a) / big), update(0), update(big))
         return {**variables, **solved}
 
     def predict(self, variables: PyTree, x: Array) -> Array:
@@ -80,3 +80,16 @@ class OwnNetwork(Network):
     def _mode(self, train: bool) -> dict[str, bool]:
         takes_it = "train" in inspect.signature(self.architecture.__call__).parameters
         return {"train": train} if takes_it else {}
+
+
+def _map_moments(fn: Callable[..., Array], *trees: PyTree) -> PyTree:
+    """`batch_stats` may also hold what is no average, such as a spectral norm's vector."""
+
+    def apply(path: tuple, *leaves: Array) -> Array:
+        return fn(*leaves) if path[-1].key in ("mean", "var") else leaves[0]
+
+    return jax.tree.map_with_path(apply, *trees)
+
+
+def _in_float32(x: Array) -> Array:
+    return x.astype(jnp.float32) if jnp.issubdtype(x.dtype, jnp.floating) else x

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ssljax.mixture.density import einsum
+from ssljax.exact import einsum
 from ssljax.models.model import Model
 from ssljax.types import Data, PyTree, pytree
 

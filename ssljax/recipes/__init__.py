@@ -16,6 +16,7 @@ from ssljax.recipes.context import Context, Recipe, choose_augment, choose_model
 from ssljax.types import UNLABELED, Data, InputError
 
 PRESETS = ("default", "paper")
+_LINEAR = ("logistic", "fourier")
 
 RECIPES = {
     "supervised": Recipe(
@@ -32,7 +33,7 @@ RECIPES = {
         "mlp",
     ),
     "percentile_self_training": Recipe(
-        "Adds only the most confident quarter each round. For when early mistakes are costly.",
+        "Adds only the surer half of each class. For when early mistakes are costly.",
         rounds.percentile,
         "mlp",
     ),
@@ -109,9 +110,15 @@ RECIPES = {
 }
 
 
+def summaries() -> dict[str, str]:
+    """A line for each value of `--method`."""
+    auto = "The default. Blends the best candidates for a table; fixmatch for images."
+    return {"auto": auto} | {name: recipe.summary for name, recipe in RECIPES.items()}
+
+
 def resolve(method: str, data: Data, model: str | nn.Module | None, preset: str) -> str:
     """The key in `RECIPES` that `method` stands for. `auto` is the best one for the model."""
-    require_choice(method, ["auto", *RECIPES], "--method")
+    require_choice(method, summaries(), "--method")
     if method != "auto":
         return method
     chosen = models.MODELS.get(model) if isinstance(model, str) else None
@@ -119,7 +126,7 @@ def resolve(method: str, data: Data, model: str | nn.Module | None, preset: str)
         return "label_spreading"
     if isinstance(chosen, models.Generative):
         return "em"
-    return "fixmatch" if data.x.ndim == 4 and preset == "default" and model != "logistic" else "pi"
+    return "fixmatch" if data.x.ndim == 4 and preset == "default" and model not in _LINEAR else "pi"
 
 
 def build(
@@ -139,7 +146,7 @@ def build(
     if model is None:
         convolutional = ("paper_cnn" if paper else "cnn") if images else "mlp"
         model = convolutional if recipe.model == "cnn" else recipe.model
-    transform = choose_augment(augmentation, images, paper, linear=model in ("logistic", "fourier"))
+    transform = choose_augment(augmentation, images, paper, linear=model in _LINEAR)
     sizes = len(data.x), int(np.sum(data.labels != UNLABELED)), data.num_classes
     context = Context(choose_model(model, transform), transform, paper, images, *sizes, optimizer)
     if steps is not None and "round_steps" in settings:

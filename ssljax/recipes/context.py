@@ -25,7 +25,7 @@ class Context:
     optimizer: optax.GradientTransformation | None
 
     @property
-    def linear(self) -> bool:
+    def logistic(self) -> bool:
         return self.model.name == "logistic"
 
 
@@ -66,7 +66,7 @@ def choose_model(name: str | nn.Module, transform: augment.Augment) -> models.Mo
             f"A {type(name).__name__} is no model that a run can save. For a scikit-learn "
             "classifier, use SemiSupervisedClassifier(model=...)."
         )
-    # Warped images are noise enough: on top of them, the MLP's dropout costs three points.
     hyperparameters.require_choice(name, models.MODELS, "--model")
+    # Warped images are noise enough: on top of them, the MLP's dropout costs three points.
     warped = isinstance(transform, augment.Handwriting) and name == "mlp"
     return hyperparameters.override(models.MODELS[name], {"dropout": 0} if warped else {})

@@ -9,7 +9,7 @@ from ssljax.recipes import networks, whole_data
 from ssljax.recipes.context import Context
 
 _ROUND_STEPS = 1000
-_LINEAR_ROUNDS = {"rounds": 4, "round_steps": 300, "learning_rate": 0.02, "dropout": 0.3}
+_LOGISTIC_ROUNDS = {"rounds": 4, "round_steps": 300, "learning_rate": 0.02, "dropout": 0.3}
 _ALL = 2**31 - 1
 
 
@@ -22,12 +22,13 @@ def supervised(c: Context) -> Learner:
 
 
 def classic(c: Context) -> Learner:
-    confident = select.Confidence(0.8 if c.linear and not c.paper else 0.95)
+    confident = select.Confidence(0.8 if c.logistic and not c.paper else 0.95)
     return _self_training(c, select.chain(confident, select.TopK(_ALL), select.Weighted(False)))
 
 
 def percentile(c: Context) -> Learner:
-    best = select.Percentile(per_class=not c.paper)
+    # The surest quarter teaches so little that the model ends below its baseline.
+    best = select.Percentile() if c.paper else select.Percentile(50.0, per_class=True)
     return _self_training(c, select.chain(best, select.Confidence()))
 
 
@@ -40,7 +41,7 @@ def gmm(c: Context) -> Learner:
 
 def co_training(c: Context) -> Learner:
     single = _self_training(c, select.Confidence(0.8))
-    if isinstance(single.learner, Gradient) and not (c.linear or c.paper):
+    if isinstance(single.learner, Gradient) and not (c.logistic or c.paper):
         single = hyperparameters.override(single, {"rounds": 5, "round_steps": 2 * _ROUND_STEPS})
     # Half a row misleads often, so every round labels the rows afresh.
     return CoTraining(Pair(single.learner), single.selector, single.rounds, take_back=1.0)
@@ -55,5 +56,5 @@ def _self_training(c: Context, selector: select.Selector) -> SelfTraining:
         )
         if c.paper:
             learner = replace(learner, schedule="constant")
-    settings = _LINEAR_ROUNDS if c.linear and not c.paper else {"rounds": 20 if c.paper else 10}
+    settings = _LOGISTIC_ROUNDS if c.logistic and not c.paper else {"rounds": 20 if c.paper else 10}
     return hyperparameters.override(SelfTraining(learner, selector), settings)

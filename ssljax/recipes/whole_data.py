@@ -35,7 +35,7 @@ def label_spreading(c: Context) -> Learner:
     return learners.LabelSpreading(_neighbors(c))
 
 
-def poisson(c: Context) -> Learner:
+def poisson(c: Context) -> learners.Poisson:
     return learners.Poisson(_neighbors(c))
 
 

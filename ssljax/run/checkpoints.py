@@ -16,7 +16,9 @@ class Checkpoints:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         options = ocp.CheckpointManagerOptions(
-            max_to_keep=2, enable_async_checkpointing=False, cleanup_tmp_directories=True
+            preservation_policy=ocp.checkpoint_managers.LatestN(2),
+            enable_async_checkpointing=False,
+            cleanup_tmp_directories=True,
         )
         self._manager = ocp.CheckpointManager(folder.resolve(), options=options)
 
@@ -26,7 +28,7 @@ class Checkpoints:
         )
         try:
             self._manager.save(step, args=items, force=True)
-        except ValueError as error:  # TensorStore reports a full disk as this.
+        except (OSError, ValueError) as error:  # TensorStore reports a full disk as the second.
             raise InputError(
                 f"A checkpoint could not be written to {self._folder}. Free some space, and repeat "
                 f"the command to resume. ({str(error).partition('[')[0].strip()})"

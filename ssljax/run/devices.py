@@ -5,7 +5,7 @@ are padded between compiled calls and cut back inside them, and no learner ever 
 """
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import jax
 import numpy as np
@@ -29,10 +29,12 @@ class Rows:
     count: int = static(0)
 
 
-def use(devices: Sequence[jax.Device] | None = None) -> contextlib.AbstractContextManager[None]:
-    """A context in which the driver runs on `devices`: by default all, on every host."""
+@contextlib.contextmanager
+def use(devices: Sequence[jax.Device] | None = None) -> Iterator[None]:
+    """A context in which the driver runs, in 32 bits, on `devices`: by default all there are."""
     mesh = jax.sharding.Mesh(devices or jax.devices(), ("rows",), axis_types=(AxisType.Auto,))
-    return jax.set_mesh(mesh)
+    with jax.enable_x64(False), jax.set_mesh(mesh):
+        yield
 
 
 def place(tree: PyTree, num_rows: int | None = None) -> PyTree:

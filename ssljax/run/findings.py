@@ -16,7 +16,7 @@ _GUARANTEES = {
 def summary(result: dict[str, Any]) -> str:
     """The lines that close a run."""
     kinds = {
-        held_out(result): ("test_accuracy", "baseline_accuracy"),
+        test_name(result): ("test_accuracy", "baseline_accuracy"),
         "Transductive": ("transductive_accuracy", "baseline_transductive_accuracy"),
     }
     lines = [
@@ -36,7 +36,7 @@ def sentences(result: dict[str, Any]) -> list[str]:
     return lines + _trust(result["trust"])
 
 
-def held_out(result: dict[str, Any]) -> str:
+def test_name(result: dict[str, Any]) -> str:
     """What to call the rows that the accuracies are of."""
     return "Validation" if result["config"]["validation"] else "Test"
 

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from ssljax.data import split
 from ssljax.data.split import Split
 from ssljax.learners import Learner, Plan
-from ssljax.run import devices, display, loop, programs, workdir
+from ssljax.run import devices, display, loop, programs
 from ssljax.run.checkpoints import Checkpoints
+from ssljax.run.metrics import MetricsLog
 from ssljax.run.predictor import Predictor
 from ssljax.types import UNLABELED, PyTree
 
@@ -82,7 +83,7 @@ class Fit:
 def fit(training: Training, folder: Path | None = None, title: str | None = None) -> Fit:
     """Trains, or resumes in `folder`, silently if there is no `title`. Call it in `devices.use`."""
     problem, learner, plan = training.problem, training.learner, training.plan
-    log, first_step = workdir.MetricsLog(folder and folder / "metrics.jsonl"), 0
+    log, first_step = MetricsLog(folder and folder / "metrics.jsonl"), 0
 
     def on_start(step: int) -> None:
         nonlocal first_step

@@ -3,17 +3,20 @@
 import dataclasses
 import math
 import shutil
-import zipfile
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import quote, unquote
 
 import flax.linen as nn
+import jax
 import numpy as np
 from flax import traverse_util
+from flax.errors import FlaxError
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
 
 from ssljax import models
+from ssljax.data import files
 from ssljax.data.dataset import check_alike, checked_features
 from ssljax.data.labels import Label
 from ssljax.data.split import Split
@@ -82,8 +85,9 @@ class Predictor:
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(parents=True)
         scaling = {name: array for name, array in vars(self.scaling).items() if array is not None}
-        arrays = {"variables": self.variables, "scaling": scaling}
-        np.savez(partial / "arrays.npz", **traverse_util.flatten_dict(arrays, sep="/"))
+        arrays = traverse_util.flatten_dict({"variables": self.variables, "scaling": scaling})
+        named = {"/".join(quote(key, safe="") for key in path): a for path, a in arrays.items()}
+        np.savez(partial / "arrays.npz", **named)
         content = {
             "model": description.describe(self.model),
             "row_shape": self.row_shape,
@@ -102,10 +106,11 @@ class Predictor:
             raise InputError(f"{folder} holds no model. Give the workdir of a finished run.")
         content = documents.read(folder / "model.json")
         try:
-            with (folder / "arrays.npz").open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-                arrays = traverse_util.unflatten_dict(dict(archive), sep="/")
+            with files.open_npz(folder / "arrays.npz") as archive:
+                paths = {tuple(map(unquote, name.split("/"))): a for name, a in archive.items()}
+            arrays = traverse_util.unflatten_dict(paths)
             threshold = content["trust_threshold"]
-            return cls(
+            loaded = cls(
                 description.restore(content["model"], module),
                 arrays["variables"],
                 Scaling(**arrays["scaling"]),
@@ -114,9 +119,15 @@ class Predictor:
                 math.inf if threshold is None else float(threshold),
                 content["reader"],
             )
+            # Tracing finds arrays that are missing, or do not fit the description.
+            row = jax.ShapeDtypeStruct((1, *loaded.row_shape), np.float32)
+            logits = jax.eval_shape(loaded.model.predict, loaded.variables, row)
+            if logits.shape != (1, len(loaded.classes)):
+                raise ValueError(f"{len(loaded.classes)} classes for outputs of {logits.shape}")
         except InputError:
             raise
-        except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+        except (*files.DAMAGED, FlaxError, LookupError, TypeError, ValueError) as error:
             raise InputError(
                 f"The model in {folder} is damaged ({error!r}). Copy it again, or train again."
             ) from error
+        return loaded

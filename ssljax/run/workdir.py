@@ -1,4 +1,4 @@
-"""A run's folder: who may use it, and its log of metrics."""
+"""A run's folder, and who may use it."""
 
 import contextlib
 import datetime
@@ -50,37 +50,6 @@ def claim(folder: Path, config: dict[str, Any]) -> Iterator[None]:
         if devices.leader_says(refusal is not None):
             raise InputError(refusal or f"The first process could not use {folder}.")
         yield
-
-
-class MetricsLog:
-    """A run's records, and their file if it has one. Only the leader touches that."""
-
-    def __init__(self, path: Path | None) -> None:
-        self._path = path if devices.is_leader() else None
-        self.records: list[dict[str, Any]] = []
-
-    def rewind(self, step: int) -> None:
-        """Reads the file up to the checkpoint of `step`. It forgets the rest, and damaged lines."""
-        records = []
-        for line in (
-            self._path.read_bytes().splitlines() if self._path and self._path.exists() else ()
-        ):
-            with contextlib.suppress(ValueError, KeyError, TypeError):
-                if (record := json.loads(line))["step"] <= step:
-                    records.append(record)
-        self.replace(records)
-
-    def replace(self, records: list[dict[str, Any]]) -> None:
-        self.records = records
-        if self._path:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            documents.write_text(self._path, "".join(json.dumps(r) + "\n" for r in records))
-
-    def append(self, record: dict[str, Any]) -> None:
-        self.records.append(record)
-        if self._path:
-            with self._path.open("a") as file:
-                file.write(json.dumps(record) + "\n")
 
 
 def _require_no_foreign_files(folder: Path) -> None:

@@ -31,10 +31,10 @@ def test_equal_models_seldom_get_a_verdict(rows):
 
 
 def test_picking_among_many_guessers_does_not_look_like_skill():
-    rng, y, fold = np.random.default_rng(0), np.arange(40) % 2, np.arange(40) // 8
+    rng, y, parts = np.random.default_rng(0), np.arange(40) % 2, np.split(np.arange(40), 5)
     honest, flattered = [], []
     for probs in rng.dirichlet([1, 1], (60, 30, 40)):
-        honest.append(blending.held_out_logits(probs, y, fold).argmax(axis=1) == y)
+        honest.append(blending.held_out_logits(probs, y, parts).argmax(axis=1) == y)
         flattered.append(blending.Weighting.fit(probs, y).logits(probs).argmax(axis=1) == y)
     assert abs(np.mean(honest) - 0.5) < 0.04 < 0.1 < np.mean(flattered) - 0.5
 

@@ -86,6 +86,13 @@ def test_a_wrong_checksum_is_refused(server, idx_folder, tmp_path):
         sources.load("mnist", str(tmp_path / "data"))
 
 
+def test_a_download_that_was_damaged_later_is_refused(server, tmp_path):
+    sources.load("mnist", str(tmp_path / "data"))
+    next((tmp_path / "data").rglob("*.gz")).write_bytes(b"something else")
+    with pytest.raises(InputError, match="Delete that file"):
+        sources.load("mnist", str(tmp_path / "data"))
+
+
 def test_no_network_names_the_way_around_it(server, tmp_path):
     stop(server)
     with pytest.raises(InputError, match=r"Check the network, or put .*-ubyte\.gz in that folder"):

@@ -35,6 +35,14 @@ def test_turned_deep_and_transparent_images_look_as_they_do_in_a_viewer(folder):
     np.testing.assert_array_equal(x, np.tile(RAMP[..., None], (7, 1, 1, 1)))
 
 
+@pytest.mark.parametrize("deep", [RAMP.astype(np.uint16) * 16, RAMP / np.float32(255)])
+def test_twelve_bits_and_floats_keep_their_shades(folder, deep):
+    Image.fromarray(deep).save(folder / "dog/deep.tif")
+    images = sources.load(str(folder))
+    np.testing.assert_allclose(images.x[-1, ..., 0], RAMP, atol=1)
+    np.testing.assert_array_equal(sources.load_features(str(folder), images.reader).x, images.x)
+
+
 def test_new_images_get_the_size_and_the_colors_of_the_training_images(folder):
     reader = sources.load(str(folder)).reader
     Image.new("RGB", (100, 300), "red").save(folder / "dog/red.jpg")

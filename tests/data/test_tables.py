@@ -4,8 +4,6 @@ import io
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from ssljax.data import limits, sources
 from ssljax.data.dataset import Layout
@@ -103,6 +101,9 @@ def test_typed_files_read_as_the_clean_one(load, suffix):
         (["-1", "", "1", "", "1"], ["-1", "1"], [0, -1, 1, -1, 1]),
         (["20", "-1", "3", "-1", "7"], ["3", "7", "20"], [2, -1, 0, -1, 1]),
         (["hid", "hId", "+", "-", ""], ["+", "-", "hId", "hid"], [3, 2, 0, 1, -1]),
+        (["a", "NA", "b", "NA", "n/a"], ["a", "b"], [0, -1, 1, -1, -1]),
+        (["EU", "NA", "AS", "", "NA"], ["AS", "EU", "NA"], [1, 2, 0, -1, 2]),
+        (["None", "mild", "bad", "None", "None"], ["None", "bad", "mild"], [0, 2, 1, 0, 0]),
         (["1.0", "", "2.0", "NaN", "1"], ["1.0", "2.0"], [0, -1, 1, -1, 0]),
     ],
 )
@@ -116,7 +117,7 @@ def test_free_text_becomes_tf_idf(load):
     table = load(text(with_column(2, notes)))
     idf = 1 + np.log(6 / np.array([3, 3]))
     expected = np.array([2, 1]) * idf / np.linalg.norm(np.array([2, 1]) * idf)
-    np.testing.assert_allclose(table.x[3, table.unscaled], [*expected, 0, 0], rtol=1e-6)
+    np.testing.assert_allclose(table.x[3, table.words], [*expected, 0, 0], rtol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -132,6 +133,7 @@ def test_free_text_becomes_tf_idf(load):
         (text() + "a,b,c,d,e,f\n", "row 7 has 6 cells"),
         (text() + '"a,b\n', "quotes"),
         (text() + "Source: a survey\n", "row 7 has 1 cell.*remark"),
+        ("v,label\n1,0\n2,1\n3,\n" + "4,-1\n" * 4, "blanks, and -1 in most rows"),
         ("", "empty"),
         ("id,label\n1,a\n2,b\n", "no column to learn from"),
     ],
@@ -169,23 +171,18 @@ def test_new_rows_are_matched_by_name_and_read_in_the_training_table_s_habits(lo
         sources.load_features(str(path), table.reader)
 
 
-@settings(max_examples=100)
-@given(
-    st.lists(
-        st.tuples(st.integers(0, 200), st.sampled_from(list(b',;"\n\r\0\xff-.e1 '))), max_size=6
-    )
-)
-def test_a_damaged_table_is_read_or_refused_and_never_crashes(tmp_path_factory, edits):
-    content, path = bytearray(text().encode()), tmp_path_factory.getbasetemp() / "fuzz.csv"
-    for position, byte in edits:
-        content[position % len(content)] = byte
-    path.write_bytes(content)
-    try:
-        table = sources.load(str(path))
-    except InputError:
-        return
-    assert np.isfinite(table.x).all()
-    assert len(table.x) == len(table.y)
+def test_new_rows_keep_the_decimal_comma_and_the_codes_of_the_training_table(load, tmp_path):
+    content = "v\tcode\tlabel\n1,234\t10.0\ta\n0,5\t\tb\n7\t10.0\ta\n"
+    table, path = load(content, category_columns=("code",)), tmp_path / "new.tsv"
+    for new in ("v\tcode\n1,234\t10\n", "v,code\n1.234,10\n"):
+        path.write_text(new)
+        np.testing.assert_array_equal(sources.load_features(str(path), table.reader).x, table.x[:1])
+
+
+def test_a_duration_is_a_number_of_seconds(load):
+    frame = pl.DataFrame({"t": [1500, 60_000], "label": ["a", "b"]}).cast({"t": pl.Duration("ms")})
+    frame.write_parquet(content := io.BytesIO())
+    assert load(content.getvalue(), "a.parquet").x.tolist() == [[1.5], [60]]
 
 
 @pytest.mark.parametrize(

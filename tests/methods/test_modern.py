@@ -64,7 +64,7 @@ def test_vat_s_divergence_and_a_flat_network():
     assert not vat.worst_step(lambda x: 0 * x, p, 0 * p, q, 0.1).any()
 
 
-def test_fixmatch_divides_by_all_the_unlabeled_rows_and_trains_the_strong_view_alone():
+def test_fixmatch_divides_by_all_the_unlabeled_rows_and_matches_the_strong_view_alone():
     weak = [[0.5, 0.5], [0.02, 0.98], [0.9, 0.1]]
     strong = [[0.8, 0.2], [0.6, 0.4], [0.3, 0.7]]
     logits = jnp.log(jnp.stack([jnp.array(weak), jnp.array(strong)], axis=1).reshape(6, 2))
@@ -73,15 +73,8 @@ def test_fixmatch_divides_by_all_the_unlabeled_rows_and_trains_the_strong_view_a
     def loss(logits):
         return method.loss(lambda keys, x: logits, state, KEY, batch_of(weak), END)[0]
 
-    assert loss(logits) == pytest.approx(-np.log(0.8) - np.log(0.4) / 2, rel=1e-5)
-    assert jax.grad(loss)(logits).any(axis=1).tolist() == [False, True, False, True, False, False]
-
-
-def test_without_unlabeled_rows_both_views_train_on_the_label():
-    logits = jnp.log(jnp.array([[0.5, 0.5], [0.8, 0.2]]))
-    method, state = methods.Match(Identity(), select.Confidence()), ((), jnp.full((2, 2), 0.5))
-    loss = jax.jit(lambda batch: method.loss(lambda keys, x: logits, state, KEY, batch, END)[0])
-    assert loss(batch_of([[0.5, 0.5]])) == pytest.approx(-np.log(0.5 * 0.8) / 2, rel=1e-5)
+    assert loss(logits) == pytest.approx(-np.log(0.5 * 0.8) / 2 - np.log(0.4) / 2, rel=1e-5)
+    assert jax.grad(loss)(logits).any(axis=1).tolist() == [True, True, False, True, False, False]
 
 
 def test_mutual_information_is_highest_for_agreeing_views_in_all_classes():

@@ -79,3 +79,20 @@ def test_a_saved_model_takes_its_module_again_and_another_optimizer_is_another_r
         Predictor.load(tmp_path / "run" / "model")
     loaded = Predictor.load(tmp_path / "run" / "model", Net())
     assert np.mean(loaded.predict(x) == y) == result["test_accuracy"]
+
+
+def test_a_module_with_unusual_variables_is_calibrated_saved_and_loaded(data, tmp_path):
+    class Unusual(nn.Module):
+        @nn.compact
+        def __call__(self, x, train):
+            split_up = nn.with_logical_partitioning(nn.initializers.normal(3), ("a", "b"))
+            x = nn.Dense(8, param_dtype=jax.numpy.bfloat16, kernel_init=split_up)(x)
+            return nn.SpectralNorm(nn.Dense(3))(x, update_stats=train)
+
+    model = models.OwnNetwork(architecture=Unusual())
+    variables = model.calibrate(model.init(jax.random.key(0), data), data.x)
+    assert all(leaf.any() for leaf in jax.tree.leaves(variables["batch_stats"]))
+    saved = Predictor(model, variables, data.scaling, (6,), [0, 1, 2])
+    saved.save(tmp_path / "model")
+    loaded = Predictor.load(tmp_path / "model", Unusual())
+    np.testing.assert_array_equal(loaded.outputs(data.x), saved.outputs(data.x))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from ssljax.run import documents, predictions, workdir
+from ssljax.run.metrics import MetricsLog
 from ssljax.run.predictor import Predictor
 from ssljax.types import InputError
 
@@ -37,7 +38,7 @@ def test_a_given_label_stands_against_the_model(tmp_path):
 def test_the_log_is_rewound_to_the_checkpoint(tmp_path):
     path = tmp_path / "metrics.jsonl"
     path.write_text('{"step": 1}\n{"step": 2}\n{"step": 3}\n{"st')
-    log = workdir.MetricsLog(path)
+    log = MetricsLog(path)
     log.rewind(2)
     log.append({"step": 4})
     assert path.read_text() == '{"step": 1}\n{"step": 2}\n{"step": 4}\n'

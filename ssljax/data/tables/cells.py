@@ -38,14 +38,14 @@ class Cells:
     Attributes:
         lines: The number of each row in the file.
         notes: How the file was read, and what was skipped.
-        semicolons: Whether they separate the cells, which suggests decimal commas.
+        separator: That of a text file. Semicolons suggest decimal commas.
     """
 
     source: str
     frame: pl.DataFrame
     lines: pl.Series
     notes: list[str]
-    semicolons: bool = False
+    separator: str = ","
 
     def find(self, name: str) -> pl.Series | None:
         """The column of this name, in any letter case."""
@@ -89,7 +89,7 @@ def read(path: Path, wanted: Collection[str], encoding: str | None = None) -> Ce
         table = _under_header(
             path, names, rows, [f"{encoding}, separated by {_SEPARATORS[separator]}"]
         )
-        return dataclasses.replace(table, semicolons=separator == ";")
+        return dataclasses.replace(table, separator=separator)
     except (pl.exceptions.PolarsError, python_calamine.CalamineError, zipfile.BadZipFile) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{path} cannot be read as {path.suffix} ({cause}).") from error
@@ -99,6 +99,7 @@ def of_frame(frame: pl.DataFrame, source: str) -> Cells:
     require_within(frame.width, "columns", source)
     if nested := [column.name for column in frame if column.dtype.is_nested()]:
         raise InputError(f"{source}: {nested[0]!r} holds lists. Give each value its own column.")
+    frame = frame.with_columns(pl.col(pl.Duration).dt.total_milliseconds() / 1000)
     text = pl.DataFrame([c.cast(pl.String).fill_null("").str.strip_chars() for c in frame])
     return Cells(source, text, pl.int_range(1, frame.height + 1, eager=True), [])
 
@@ -122,8 +123,8 @@ def _text_rows(path: Path, names: set[str], encoding: str | None) -> tuple[Itera
     dialect = clevercsv.Sniffer().sniff(top, delimiters="".join(possible or _SEPARATORS))
     separator = (dialect and dialect.delimiter) or (possible or [","])[0]
     # Many programs write tabs without quoting, and a cell of text may then begin with a quote.
-    even = len({line.count("\t") for line in text.split("\n") if line.strip()}) == 1
-    plain = separator == "\t" and even and _STRAY_QUOTE.search(text)
+    tabs = (line.count("\t") for line in io.StringIO(text) if line.strip())
+    plain = separator == "\t" and _STRAY_QUOTE.search(text) and len(set(tabs)) == 1
     reader = csv.reader(
         io.StringIO(text, newline=""),
         delimiter=separator,
@@ -137,7 +138,8 @@ def _text_rows(path: Path, names: set[str], encoding: str | None) -> tuple[Itera
             yield from ((reader.line_num, row) for row in reader)
         except csv.Error as error:
             raise InputError(
-                f"{path}, line {reader.line_num}: {error}. Check the quotes up to that line."
+                f"{path}, line {reader.line_num}: {error}. Check the quotes up to that line, and "
+                "the length of its cells."
             ) from error
 
     return rows(), encoding, separator

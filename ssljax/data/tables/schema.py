@@ -151,7 +151,7 @@ def _type(cells: Cells, column: pl.Series, file_mark: str) -> Column:
         ):
             usual = ""
             if kind == "number":
-                commas = cells.semicolons and sample.str.contains(",").any()
+                commas = cells.separator == ";" and sample.str.contains(",").any()
                 usual = _shown_mark([column]) or file_mark or ("," if commas else ".")
             parsed, style = _parse(cells, column, kind, usual)
             center = float(parsed.median())  # type: ignore[arg-type]
@@ -203,7 +203,8 @@ def _category(column: pl.Series) -> Column:
 
 
 def _as_categories(column: pl.Series) -> pl.Series:
-    text = column.str.to_lowercase().str.normalize("NFKC").str.replace_all(r"\s+", " ")
+    text = values.codes(column).str.to_lowercase().str.normalize("NFKC")
+    text = text.str.replace_all(r"\s+", " ")
     return text.set(values.missing(text) & (text != "none"), "")
 
 
@@ -228,7 +229,9 @@ def _features(cells: Cells, column: Column, text: pl.Series, mark: str) -> NDArr
         return normalize(counts.multiply(np.array(column.weights, np.float32))).toarray()
     style = column.style
     if column.kind == "number":
-        style = _shown_mark([text]) or mark or (style if cells.semicolons else ".")
+        # Between commas, or in a typed file, 1.234 has a decimal point whatever the training had.
+        pointed = cells.separator == "," and not text.str.contains(",").any()
+        style = _shown_mark([text]) or mark or ("." if pointed else style)
     parsed = _parse(cells, text, column.kind, style)[0]
     x = parsed.fill_null(column.center).to_numpy()
     parts = [x - column.center if abs(column.center) > _LARGE else x]

@@ -29,6 +29,11 @@ def missing(cells: pl.Series) -> pl.Series:
     return cells.str.contains(_MISSING)
 
 
+def codes(cells: pl.Series) -> pl.Series:
+    """Without the `.0` that whole numbers gain when a column with gaps is saved."""
+    return cells.str.replace(r"^(-?\d+)[.,]0$", "$1")
+
+
 def numbers(cells: pl.Series, mark: str) -> pl.Series:
     """Takes currency signs, percentages, thousands separators and negatives in brackets."""
     text = (

@@ -29,7 +29,7 @@ def write(
     path: Path, result: dict[str, Any], problem: Split, run: Fit, baseline: Fit | None
 ) -> None:
     """Writes the page for `result`, the content of `result.json`."""
-    held_out = findings.held_out(result)
+    held_out = findings.test_name(result)
     rounds = [r for r in run.records if "round" in r] if result["pseudo_labels"] else []
     selection = {"Rows added after each round": charts.added_by_round(rounds)} if rounds else {}
     if rounds and run.right is not None:

@@ -41,7 +41,7 @@ def poisson(training: Training) -> dict[str, float]:
     entries = np.ravel(edges.weights).astype(float), (starts, np.ravel(edges.neighbors))
     half, labels = (
         sparse.csr_matrix(entries, shape=(len(x), len(x))),
-        np.asarray(problem.data.labels),
+        problem.labels,
     )
     known, started = np.flatnonzero(labels != UNLABELED), time.process_time()
     predicted = graphlearning.ssl.poisson(half + half.T).fit_predict(known, labels[known])

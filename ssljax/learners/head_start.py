@@ -1,0 +1,59 @@
+"""A network's first steps on the classes that a graph gives the unlabeled rows."""
+
+from dataclasses import replace
+
+import jax.numpy as jnp
+from jax import Array
+
+from ssljax.learners.gradient import Gradient
+from ssljax.learners.learner import Learner, Plan, State
+from ssljax.learners.propagation import Propagation
+from ssljax.models import Network
+from ssljax.types import UNLABELED, Batch, Data, Metrics, Selection, pytree, traced
+
+
+@pytree
+class HeadStart:
+    """`learner` takes the `teacher`'s classes as labels, for a falling share of each batch.
+
+    A network misplaces a form that no label shows, such as a crossed 7, and then confirms its own
+    mistake. A graph reaches that form through the rows in between, and the network mends the
+    graph's errors, which are of another kind. A sudden handover would shake that form loose again.
+
+    Attributes:
+        head_start: The part of the run after which the share is 0.
+    """
+
+    learner: Gradient
+    teacher: Propagation
+    head_start: float = traced(0.4, high=1)
+
+    @property
+    def model(self) -> Network:
+        return self.learner.model
+
+    @property
+    def plan(self) -> Plan:
+        return self.learner.plan
+
+    def init(self, key: Array, data: Data) -> State:
+        target = self.teacher.end_round(self.teacher.init(key, data), data)[0].variables["target"]
+        reached = target.max(axis=1) > target.min(axis=1)
+        classes = jnp.where(reached, target.argmax(axis=1), UNLABELED)
+        return replace(self.learner.init(key, data), selector=classes)
+
+    def step(self, state: State, batch: Batch) -> tuple[State, Metrics]:
+        # The batch is in random order, so its first rows are a fair sample.
+        length = self.head_start * self.learner.round_steps
+        first = state.step < length * (1 - jnp.arange(len(batch.x)) / len(batch.x))
+        classes = jnp.where(first, state.selector[batch.index], batch.labels)
+        known = Selection.of(classes, batch.target.shape[1])
+        share = batch.labeled_share + jnp.mean(known.weight - batch.weight)
+        batch = replace(batch, target=known.target, weight=known.weight, labeled_share=share)
+        return self.learner.step(state, batch)
+
+    def end_round(self, state: State, data: Data) -> tuple[State, Metrics]:
+        return self.learner.end_round(state, data)
+
+    def baseline(self, labeled_share: float) -> Learner:
+        return self.learner.baseline(labeled_share)

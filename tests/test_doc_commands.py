@@ -1,0 +1,134 @@
+"""Runs the shell blocks of the docs, each page from top to bottom, on small data."""
+
+import json
+import os
+import re
+import runpy
+import shlex
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from absl.testing import flagsaver
+
+from ssljax import cli
+from ssljax.data import sources
+
+ROOT = Path(__file__).parents[1]
+PAGES = {
+    page.name: [
+        shlex.split(line, comments=True)
+        for block in re.findall(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+        for line in block.replace("\\\n", " ").splitlines()
+        if line and not line.startswith("pip install")  # `.ci/run` installs and tests.
+    ]
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+}
+BINARY = ["--quick", "--workdir=out"]
+IMAGES = ["--data=digits", *BINARY]
+TRAIN = ["--steps=2", "--labels=20", "--nobaseline", "--set=unlabeled_batch=8"]
+# For a word of a command, the flags that make it quick. The last of two flags counts.
+QUICK = {
+    "train": TRAIN,
+    "--data=survey.csv": ["--set=trees=2", "--set=folds=2"],
+    "--data=mnist": ["--data=digits"],
+    "--data=cifar10": ["--data=color.npz", "--set=labeled_batch=4"],
+    "--data=/shared/mnist": ["--data=digits", "--workdir=hosts", "--num_processes=1"],
+    "benchmark": ["--data=large.npz", "--only=mixture", "--repeats=1"],
+    "sweep": ["--validation=100", "--steps=20", "--set=rounds=2", "--model=logistic"],
+    "publish": ["--workdir=out"],
+    "few_labels": [*IMAGES, "--labels=20", "--methods=pi", "--augment=default", "--seeds=0"],
+    "classical": [*IMAGES, "--only=label_spreading"],
+    "tables": [*BINARY, "--tables=full.csv:5"],
+    **dict.fromkeys(("reproduce", "table1", "ablation", "visual_words", "promises"), IMAGES),
+    **dict.fromkeys(("regression", "gallery"), BINARY),
+}
+
+
+@pytest.fixture(autouse=True)
+def small_data(tmp_path, monkeypatch, blobs):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cli, "configure_process", lambda: None)
+    (x, y), rng = blobs(120), np.random.default_rng(0)
+    for name, label, count in (
+        ("survey", "diagnosis", 30),
+        ("new", "-", 0),
+        ("full", "label", 120),
+    ):
+        rows = [f"{a},{b},{'xyz'[y[i]] * (i < count)}" for i, (a, b) in enumerate(x[:, :2])]
+        Path(f"{name}.csv").write_text("\n".join([f"a,b,{label}", *rows]))
+    np.savez("new.npz", x=sources.load("digits").x_test)
+    for name, shape in (("color", (40, 8, 8, 3)), ("large", (3000, 28, 28))):
+        x, y = rng.integers(256, size=shape, dtype=np.uint8), np.arange(shape[0]) % 2
+        np.savez(name, x=x, y=y, x_test=x[:4], y_test=y[:4])
+
+
+def quick(words):
+    names = [Path(word).stem if word.endswith(".py") else word for word in words]
+    if "--data=survey.csv" in names:
+        names.remove("train")
+    flags = [flag for name in names for flag in QUICK.get(name, ())]
+    if "--coordinator=first-host:8476" in words:
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            flags.append(f"--coordinator=127.0.0.1:{free.getsockname()[1]}")
+    return words + flags
+
+
+def run(words):
+    """Returns the exit code. Only what sets up its own process gets one."""
+    environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+    if alone := words[0].startswith("XLA_FLAGS="):
+        environment["XLA_FLAGS"] += f" {words.pop(0).partition('=')[2]}"
+    program = ["-m", "ssljax"] if words[0] == "ssljax" else [str(ROOT / words.pop(1))]
+    if alone or re.search("coordinator|benchmark", str(program + words)):
+        return subprocess.run([sys.executable, *program, *words[1:]], env=environment).returncode
+    if words[0] == "ssljax":
+        return cli.main(words[1:])
+    with flagsaver.flagsaver(), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "argv", program + words[1:])
+        with pytest.raises(SystemExit) as stopped:
+            runpy.run_path(program[0], run_name="__main__")
+    return stopped.value.code
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if PAGES[p] and p != "reproduction.md"])
+def test_a_page_s_commands_run(page):
+    for words in PAGES[page]:
+        assert run(quick(words)) == 0, words
+    assert [*Path().rglob("result.json"), *Path().glob("out/*.md")]
+
+
+def test_reproduce_writes_everything_and_each_binary_then_finds_its_cells_done(capsys):
+    *studies, publish = map(quick, PAGES["reproduction.md"])
+    assert [run(words) for words in studies] == [0, 0, 0]
+    assert (run(publish), "--quick" in capsys.readouterr().err) == (2, True)
+
+    folder, names = Path("out"), ("table1", "table2", "figure2", "figure3", "figure4", "figure5")
+    pictures = {"figure2", "figure3", "clusters", "figure4", "figure5"}
+    assert {path.stem for path in folder.glob("*.png")} == pictures
+    assert {path.stem for path in folder.glob("*.md")} == {*names, "claims", "ablation"}
+    rows = json.loads((folder / "table1.json").read_text())["rows"]
+    assert len(rows) == 9
+    learned = [row["presets"]["paper"] for row in rows if "Logistic" not in row["name"]]
+    assert all(scores["accuracy"][0] > 0.7 for scores in learned)
+
+    cells = {path: path.stat().st_mtime_ns for path in folder.glob("cells/*.json")}
+    for name in names:
+        path = folder / f"{name}.json"
+        expected = path.read_text()
+        path.unlink()
+        assert run(["python", f"experiments/{name}.py", *IMAGES]) == 0
+        assert path.read_text() == expected
+    assert {path: path.stat().st_mtime_ns for path in folder.glob("cells/*.json")} == cells
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"), [("--seeds=0,0", "different whole"), ("--data=full.csv", "needs images")]
+)
+def test_a_binary_s_bad_input_ends_with_one_message_and_leaves_nothing(capsys, flag, message):
+    assert run(["python", "experiments/table1.py", flag]) == 2
+    assert message in capsys.readouterr().err.splitlines()[-1]
+    assert not Path("runs").exists()
