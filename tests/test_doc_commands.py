@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from absl import app  # noqa: F401 Its own flags must outlive each binary's.
 from absl.testing import flagsaver
 
 from ssljax import cli
@@ -35,7 +36,7 @@ QUICK = {
     "train": TRAIN,
     "--data=survey.csv": ["--set=trees=2", "--set=folds=2"],
     "--data=mnist": ["--data=digits"],
-    "--data=cifar10": ["--data=color.npz", "--set=labeled_batch=4"],
+    "--data=cifar10": ["--data=color.npz", "--labels=22", "--set=labeled_batch=4"],
     "--data=/shared/mnist": ["--data=digits", "--workdir=hosts", "--num_processes=1"],
     "benchmark": ["--data=large.npz", "--only=mixture", "--repeats=1"],
     "sweep": ["--validation=100", "--steps=20", "--set=rounds=2", "--model=logistic"],
@@ -70,7 +71,7 @@ def quick(words):
     names = [Path(word).stem if word.endswith(".py") else word for word in words]
     if "--data=survey.csv" in names:
         names.remove("train")
-    flags = [flag for name in names for flag in QUICK.get(name, ())]
+    flags = [flag for name in QUICK if name in names for flag in QUICK[name]]
     if "--coordinator=first-host:8476" in words:
         with socket.create_server(("127.0.0.1", 0)) as free:
             flags.append(f"--coordinator=127.0.0.1:{free.getsockname()[1]}")
