@@ -19,8 +19,8 @@ _MOST_GRAPH_ROWS = 100_000  # The search for neighbors takes time in N².
 
 def fixmatch(c: Context) -> Learner:
     learner = _match(c, select.Aligned(select.Confidence()))
-    if c.paper:
-        return learner if c.images else hyperparameters.override(learner, _VECTORS)
+    if c.paper and c.images:
+        return learner
     tuned = _PHOTOS if isinstance(c.augment, augment.Photo) else _HANDWRITING
     learner = hyperparameters.override(learner, tuned if c.images else _VECTORS)
     few = c.num_labels <= _FEW_LABELS * c.num_classes and c.num_labels < c.num_rows
