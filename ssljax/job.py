@@ -94,7 +94,8 @@ class Job:
                 method = "self_training" if self.method == "auto" else self.method
                 rules = replace(self, method=method, model="knn").training(part).learner
                 return hosted.contest(self.model, rules, part, self.seed, baseline)
-            training = self.training(part)
+            # A recipe follows the number of labels, and a trial must judge the final learner.
+            training = replace(self.training(problem), problem=part)
             remark = "" if place == folder else ", some labels held out"
             title = recipes.resolve(self.method, part.data, self.model, self.preset) + remark
             run, alone = fitting.fit(training, place, title if place else None), None

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 import pytest
 
-from ssljax import hyperparameters, recipes
+from ssljax import hyperparameters, learners, models, recipes
 from ssljax.data import batches, split
 from ssljax.data.dataset import Dataset
 from ssljax.run import devices, loop, programs
@@ -21,6 +21,7 @@ CASES = [(name, None, "default") for name in recipes.RECIPES] + [
     ("temporal_ensembling", "logistic", "paper"),
     ("percentile_self_training", "logistic", "default"),
     ("gmm_self_training", "knn", "default"),
+    ("fixmatch", "logistic", "default"),
 ]
 
 
@@ -41,7 +42,10 @@ def learner(request, problem):
     known = hyperparameters.values(recipes.build(problem.data, *request.param))
     settings = SMALL | ({"learning_rate": 0.05} if "logistic" in request.param else {})
     settings = {name: value for name, value in settings.items() if name in known}
-    return recipes.build(problem.data, *request.param, steps=150, settings=settings)
+    learner = recipes.build(problem.data, *request.param, steps=150, settings=settings)
+    if request.param[:2] == ("fixmatch", "logistic"):  # Its recipe does this for images only.
+        return learners.HeadStart(learner, learners.Poisson(models.NearestNeighbors()))
+    return learner
 
 
 @pytest.fixture(scope="module")

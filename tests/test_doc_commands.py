@@ -30,7 +30,7 @@ PAGES = {
 }
 BINARY = ["--quick", "--workdir=out"]
 IMAGES = ["--data=digits", *BINARY]
-TRAIN = ["--steps=2", "--labels=20", "--nobaseline", "--set=unlabeled_batch=8"]
+TRAIN = ["--steps=2", "--labels=110", "--nobaseline", "--set=unlabeled_batch=8"]
 # For a word of a command, the flags that make it quick. The last of two flags counts.
 QUICK = {
     "train": TRAIN,
@@ -41,7 +41,7 @@ QUICK = {
     "benchmark": ["--data=large.npz", "--only=mixture", "--repeats=1"],
     "sweep": ["--validation=100", "--steps=20", "--set=rounds=2", "--model=logistic"],
     "publish": ["--workdir=out"],
-    "few_labels": [*IMAGES, "--labels=20", "--methods=pi", "--augment=default", "--seeds=0"],
+    "few_labels": [*IMAGES, "--labels=20", "--methods=pi", "--augment=none", "--seeds=0"],
     "classical": [*IMAGES, "--only=label_spreading"],
     "tables": [*BINARY, "--tables=full.csv:5"],
     **dict.fromkeys(("reproduce", "table1", "ablation", "visual_words", "promises"), IMAGES),
@@ -62,7 +62,7 @@ def small_data(tmp_path, monkeypatch, blobs):
         rows = [f"{a},{b},{'xyz'[y[i]] * (i < count)}" for i, (a, b) in enumerate(x[:, :2])]
         Path(f"{name}.csv").write_text("\n".join([f"a,b,{label}", *rows]))
     np.savez("new.npz", x=sources.load("digits").x_test)
-    for name, shape in (("color", (40, 8, 8, 3)), ("large", (3000, 28, 28))):
+    for name, shape in (("color", (40, 8, 8, 3)), ("large", (700, 28, 28))):
         x, y = rng.integers(256, size=shape, dtype=np.uint8), np.arange(shape[0]) % 2
         np.savez(name, x=x, y=y, x_test=x[:4], y_test=y[:4])
 
@@ -72,6 +72,8 @@ def quick(words):
     if "--data=survey.csv" in names:
         names.remove("train")
     flags = [flag for name in QUICK if name in names for flag in QUICK[name]]
+    if "train" in names and not any(word.startswith("--model") for word in words):
+        flags.append("--model=logistic")
     if "--coordinator=first-host:8476" in words:
         with socket.create_server(("127.0.0.1", 0)) as free:
             flags.append(f"--coordinator=127.0.0.1:{free.getsockname()[1]}")

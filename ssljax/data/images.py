@@ -1,7 +1,9 @@
 """A folder of images: a subfolder for each class, and `unlabeled/`."""
 
 import collections
-from collections.abc import Sequence
+import contextlib
+import functools
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -29,12 +31,11 @@ def read(folder: Path, test_folder: str | None) -> Dataset:
     labels.require_enough(names, str(folder), "Give each class a subfolder, beside unlabeled/.")
     if {"train", "test"} <= {str(name).lower() for name in names}:
         raise InputError(f"{folder} holds train and test. Give them as --data and --test_data.")
-    sample = [_measure(path) for path in paths[:: len(paths) // 50 + 1]]
-    width, height = collections.Counter(size for size, _ in sample).most_common(1)[0][0]
+    sizes = collections.Counter(_open(path, None).size for path in paths[:: len(paths) // 50 + 1])
+    width, height = sizes.most_common(1)[0][0]
     shrink = min(_LONGEST_SIDE / max(width, height), 1)
     size = max(round(width * shrink), 4), max(round(height * shrink), 4)
-    white = _white(max(peak for _, peak in sample))
-    reader: dict[str, Any] = {"size": size, "mode": "RGB", "white": white}
+    reader: dict[str, Any] = {"size": size, "mode": "RGB", "deep_range": _deep_range(paths)}
     x = _pixels(paths, reader)
     if np.ptp(x) < 4:
         raise InputError(f"The images in {folder} are blank. Stretch them from 0 to 255.")
@@ -93,26 +94,38 @@ def _ids(paths: Sequence[Path], folder: Path) -> tuple[str, list[str]]:
     return "file", [path.relative_to(folder).as_posix() for path in paths]
 
 
-def _measure(path: Path) -> tuple[tuple[int, int], float]:
-    """An image's size and, if it has more than 8 bits, its brightest value."""
-    image = _open(path, None)
-    return image.size, float(np.nanmax(np.asarray(image))) if image.mode.startswith(_DEEP) else 0
+def _deep_range(paths: Sequence[Path]) -> tuple[float, float] | None:
+    """Black and white in the files of more than 8 bits, if there are any.
+
+    They seldom fill their type: cameras store 12 bits in 16, and floats run to 1 or anywhere.
+    """
+    ends, floats = [], False
+    for path in paths:
+        with _file(path) as file:
+            if file.mode.startswith(_DEEP):
+                values, floats = _shades(file), floats or file.mode == "F"
+                ends += [float(values.min()), float(values.max())]
+    if not ends:
+        return None
+    whites = (1,) if floats else (255, 1023, 4095, 16383, 65535)
+    return min(0, *ends), next((white for white in whites if white >= max(ends)), max(ends))
 
 
-def _white(peak: float) -> int:
-    """Deep files seldom fill their range: cameras store 12 bits in 16, and floats run to 1."""
-    return next((white for white in (1, 255, 1023, 4095, 16383) if 0 < peak <= white), 65535)
+def _shades(image: Image.Image) -> NDArray:
+    return np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
 
 
 def _pixels(paths: Sequence[Path], reader: dict[str, Any]) -> NDArray:
     """In 8 bits, and on white where they are transparent."""
     size = tuple(reader["size"])
+    # A model that was trained on 8 bits may still be given deeper files.
+    deep_range = functools.cache(lambda: reader["deep_range"] or _deep_range(paths))
 
     def load(path: Path) -> NDArray:
         image = _open(path, size)
         if image.mode.startswith(_DEEP):
-            shades = np.nan_to_num(np.asarray(image, np.float32)) * (255 / reader["white"])
-            image = Image.fromarray(shades.round().clip(0, 255).astype(np.uint8))
+            shades = np.interp(_shades(image), deep_range(), (0, 255))
+            image = Image.fromarray(shades.round().astype(np.uint8))
         if image.has_transparency_data:
             paper = Image.new("RGBA", image.size, "white")
             image = Image.alpha_composite(paper, image.convert("RGBA"))
@@ -125,11 +138,17 @@ def _pixels(paths: Sequence[Path], reader: dict[str, Any]) -> NDArray:
 
 def _open(path: Path, size: tuple[int, int] | None) -> Image.Image:
     """Upright. A JPEG is decoded near `size`."""
+    with _file(path) as file:
+        file.draft(None, size and (4 * max(size), 4 * max(size)))
+        return ImageOps.exif_transpose(file)
+
+
+@contextlib.contextmanager
+def _file(path: Path) -> Iterator[Image.Image]:
     try:
         with Image.open(path, formats=_FORMATS) as file:
             require_within(file.width * file.height, "pixels in an image", path)
-            file.draft(None, size and (4 * max(size), 4 * max(size)))
-            return ImageOps.exif_transpose(file)
+            yield file
     except InputError:
         raise
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:

@@ -34,10 +34,12 @@ def self_train(
         selector: Any that needs no features.
         rounds, take_back: As in `SelfTraining`.
         seed: For the selector, and for the classifier if it has none of its own.
-        classes: What the classifier is to call each index, as in its `class_weight`. Sorted.
+        classes: The sorted labels, as a `class_weight` names them.
     """
-    classifier = _seeded(classifier, seed)
-    classes = np.arange(labels.max() + 1) if classes is None else classes
+    classifier = _checked(classifier, seed)
+    # Some classifiers take only indices, so the labels go only to one that names them.
+    if classes is None or not any(isinstance(v, dict) for v in _values(classifier, "class_weight")):
+        classes = np.arange(labels.max() + 1)
     given = Selection.of(jnp.asarray(labels), len(classes))
     start = Evidence(given.labels, jnp.zeros_like(given.target))
     selection, state = given, selector.init(jax.random.key(seed), start)
@@ -60,10 +62,17 @@ def _next(
     return relabel(old, given, logits, take_back, propose)
 
 
-def _seeded(classifier: Any, seed: int) -> Any:
-    settings = classifier.get_params()
-    if any(k.endswith("decision_function_shape") and v == "ovo" for k, v in settings.items()):
+def _values(classifier: Any, name: str) -> list[Any]:
+    """Of the parameters with this name, in a pipeline's steps too."""
+    return [value for key, value in classifier.get_params().items() if key.endswith(name)]
+
+
+def _checked(classifier: Any, seed: int) -> Any:
+    """A clone that is seeded."""
+    pairwise = "ovo" in _values(classifier, "decision_function_shape")
+    if pairwise and not hasattr(classifier, "predict_proba"):
         raise InputError("Scores for pairs of classes cannot rank rows. Use 'ovr' for 'ovo'.")
+    settings = classifier.get_params()
     unset = [k for k, v in settings.items() if k.endswith("random_state") and v is None]
     return clone(classifier).set_params(**dict.fromkeys(unset, seed))
 

@@ -83,10 +83,10 @@ class OwnNetwork(Network):
 
 
 def _map_moments(fn: Callable[..., Array], *trees: PyTree) -> PyTree:
-    """`batch_stats` may also hold what is no average, such as a spectral norm's vector."""
+    """A spectral norm also keeps its state in `batch_stats`, and that is no average."""
 
     def apply(path: tuple, *leaves: Array) -> Array:
-        return fn(*leaves) if path[-1].key in ("mean", "var") else leaves[0]
+        return leaves[0] if path[-1].key.endswith(("/u", "/sigma")) else fn(*leaves)
 
     return jax.tree.map_with_path(apply, *trees)
 

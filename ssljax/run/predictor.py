@@ -127,7 +127,9 @@ class Predictor:
         except InputError:
             raise
         except (*files.DAMAGED, FlaxError, LookupError, TypeError, ValueError) as error:
+            other = ", or was trained with another module" * (module is not None)
             raise InputError(
-                f"The model in {folder} is damaged ({error!r}). Copy it again, or train again."
+                f"The model in {folder} is damaged{other} ({error!r}). Copy it again, or train "
+                "again."
             ) from error
         return loaded

@@ -43,6 +43,13 @@ def test_twelve_bits_and_floats_keep_their_shades(folder, deep):
     np.testing.assert_array_equal(sources.load_features(str(folder), images.reader).x, images.x)
 
 
+def test_signed_floats_are_stretched_even_for_a_model_of_eight_bits(folder):
+    reader = sources.load(str(folder)).reader
+    Image.fromarray(RAMP / np.float32(50) - 2).save(folder / "dog/deep.tif")
+    x = sources.load_features(str(folder), reader).x[-1, ..., 0]
+    np.testing.assert_allclose(x, RAMP * (255 / RAMP.max()), atol=1)
+
+
 def test_new_images_get_the_size_and_the_colors_of_the_training_images(folder):
     reader = sources.load(str(folder)).reader
     Image.new("RGB", (100, 300), "red").save(folder / "dog/red.jpg")

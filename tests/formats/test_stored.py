@@ -31,6 +31,13 @@ def assert_same_predictions(ours, stored):
     assert_frame_equal(pl.read_csv(ours), pl.read_csv(stored), abs_tol=2e-3)
 
 
+def stored_settings(folder):
+    """Defaults may change, so a stored run is given its own."""
+    config = list(json.loads(Path(folder, "run.json").read_text()).items())
+    own = config[[name for name, _ in config].index("id_checksum") + 1 :]
+    return [f"--set={name}={value}" for name, value in own if name != "round_steps"]
+
+
 def test_every_version_has_a_fixture():
     versions = range(1, documents.FORMAT_VERSION + 1)
     assert {path.stem for path in ARCHIVES} == {f"version_{n}" for n in versions}
@@ -48,7 +55,7 @@ def test_every_kind_of_model_predicts_what_it_did(flags):
 def test_a_finished_run_repeats_its_result_and_its_predictions(flags, capsys):
     for data, more in flags["finished"].items():
         where = [f"--data={data}", f"--workdir={data}.run"]
-        assert cli.main(["train", *where, *more]) == 0
+        assert cli.main(["train", *where, *more, *stored_settings(f"{data}.run")]) == 0
         assert "already finished" in capsys.readouterr().out
         assert cli.main(["predict", *where, f"--output={data}.new"]) == 0
         assert_same_predictions(f"{data}.new", f"{data}.out")
@@ -56,7 +63,7 @@ def test_a_finished_run_repeats_its_result_and_its_predictions(flags, capsys):
 
 def test_an_unfinished_run_resumes(flags):
     for name, more in flags["unfinished"].items():
-        assert cli.main(["train", *more, f"--workdir={name}"]) == 0
+        assert cli.main(["train", *more, f"--workdir={name}", *stored_settings(name)]) == 0
         assert documents.read(Path(name, "result.json"))["resumed_from_step"] == 4
         assert_same_predictions(f"{name}/predictions.csv", f"{name}.csv")
 

@@ -61,7 +61,10 @@ class Classes:
                 f"{gaps[0]!r} is read as a class. If it marks unlabeled rows, empty those cells"
             )
         if markers := sorted(set(column.filter(np.equal(y, UNLABELED))) - {""}):
-            lines.append(f"Rows labeled {' or '.join(markers)} count as unlabeled")
+            lines.append(
+                f"Rows labeled {' or '.join(markers)} count as unlabeled, and are left out of any "
+                "test set. If that is a class, rename it"
+            )
         return lines
 
 
@@ -69,12 +72,14 @@ def _markers(column: pl.Series, codes: set[str]) -> set[str]:
     """Blanks always. `NA` and a -1 among numbers only where no blank does their job."""
     blanks, filled = not codes.isdisjoint(_BLANK), codes.difference(_BLANK)
     gaps = {code for code in filled if _GAP.fullmatch(code)}
-    if blanks or "-1" in filled or len(filled - gaps) < 2:
+    numbers = all(map(_is_whole, filled - gaps))
+    if blanks or len(filled - gaps) < 2 or ("-1" in filled and not numbers):
         gaps = set()
+    blanks, filled = blanks or bool(gaps), filled - gaps
     numbers = all(map(_is_whole, filled))
     if numbers and blanks and len(filled) > 2 and (column == "-1").sum() > len(column) / 2:
         raise InputError(
-            f"The column {column.name!r} has blanks, and -1 in most rows. If -1 means unlabeled, "
+            f"The column {column.name!r} has gaps, and -1 in most rows. If -1 means unlabeled, "
             "use only one of the two. If it is a class, give it a name."
         )
     return {*_BLANK, *gaps} | (set() if numbers and (blanks or len(filled) == 2) else {"-1"})
