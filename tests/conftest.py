@@ -18,6 +18,12 @@ hypothesis.settings.register_profile("ssljax", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("ssljax")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that no worker is left alone with one at the end."""
+    long = ("test_doc_commands", "test_contract", "test_devices", "test_notebooks", "test_docs")
+    items.sort(key=lambda item: item.path.stem not in long)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_compilation_cache(tmp_path_factory):
     """Tests share compiled programs with their subprocesses, and never touch the user's cache."""
