@@ -119,7 +119,7 @@ def _pixels(paths: Sequence[Path], reader: dict[str, Any]) -> NDArray:
     """In 8 bits, and on white where they are transparent."""
     size = tuple(reader["size"])
     # A model that was trained on 8 bits may still be given deeper files.
-    deep_range = functools.cache(lambda: reader["deep_range"] or _deep_range(paths))
+    deep_range: Any = functools.cache(lambda: reader["deep_range"] or _deep_range(paths))
 
     def load(path: Path) -> NDArray:
         image = _open(path, size)
