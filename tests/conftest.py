@@ -1,3 +1,4 @@
+import gc
 import gzip
 import os
 import struct
@@ -13,6 +14,10 @@ os.environ["XLA_FLAGS"] = " ".join(
     + ["--xla_cpu_use_fusion_emitters=false", "--xla_cpu_parallel_codegen_split_count=1"]
     * metadata.version("jaxlib").startswith("0.10.")
 )
+
+# Two workers fill two cores. More threads in the processes that they start would only spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+gc.set_threshold(100_000)  # Tracing makes many objects, and few of them in cycles.
 
 hypothesis.settings.register_profile("ssljax", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("ssljax")

@@ -62,7 +62,7 @@ def small_data(tmp_path, monkeypatch, blobs):
         rows = [f"{a},{b},{'xyz'[y[i]] * (i < count)}" for i, (a, b) in enumerate(x[:, :2])]
         Path(f"{name}.csv").write_text("\n".join([f"a,b,{label}", *rows]))
     np.savez("new.npz", x=sources.load("digits").x_test)
-    for name, shape in (("color", (40, 8, 8, 3)), ("large", (700, 28, 28))):
+    for name, shape in (("color", (40, 8, 8, 3)), ("large", (3000, 28, 28))):
         x, y = rng.integers(256, size=shape, dtype=np.uint8), np.arange(shape[0]) % 2
         np.savez(name, x=x, y=y, x_test=x[:4], y_test=y[:4])
 
