@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, column_or_1d
@@ -85,8 +84,9 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
         return self
 
     def predict_proba(self, X: Any) -> NDArray:
+        """`[N, C]`, in the float32 that the models compute in."""
         rows = self._rows(X)
-        return softmax(self._predictor.outputs(rows).astype(float), axis=1)
+        return self._predictor.probabilities(rows)
 
     def predict(self, X: Any) -> NDArray:
         best = self.predict_proba(X).argmax(axis=1)
