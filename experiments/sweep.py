@@ -14,7 +14,7 @@ from absl import flags
 
 from harness import command
 from ssljax.flags import define_job, parse_seeds, read_job
-from ssljax.run import devices, sweep
+from ssljax.run import sweep
 from ssljax.run.predictor import Predictor
 from ssljax.types import InputError
 
@@ -39,8 +39,7 @@ def main(values: flags.FlagValues) -> None:
     if dataset.x_test is None:
         raise InputError("The data has no test set to compare on. Add --validation.")
     trials = [sweep.Trial(t.learner, t.seed, t.problem.labels) for t in prepared]
-    with devices.use():
-        results = sweep.sweep(trials, prepared[0].problem.data, _TOGETHER.value)
+    results = sweep.sweep(trials, prepared[0].problem.data, _TOGETHER.value)
     accuracies = [
         Predictor.of(t.learner.model, result.variables, t.problem).accuracy(t.problem)
         for t, result in zip(prepared, results, strict=True)

@@ -32,8 +32,9 @@ class Trained:
     steps: int
 
 
+@devices.use()
 def sweep(trials: Sequence[Trial], data: Data, together: int | None = None) -> list[Trained]:
-    """Trains every trial on the same rows, without logs or checkpoints. Call it in `devices.use`.
+    """Trains every trial on the same rows, without logs or checkpoints.
 
     Args:
         trials: Their learners may differ in traced hyperparameters only.

@@ -39,7 +39,7 @@ def test_a_sweep_compiles_once_and_equals_single_runs(blobs, together, method, n
 def test_a_trial_that_diverges_is_named(blobs):
     rates = (0.01, 1e9)
     prepared = [trial(Dataset(*blobs(60)), "supervised", 0, learning_rate=r) for r in rates]
-    with devices.use(), pytest.raises(InputError, match="Trial 2 of 2: Training diverged"):
+    with pytest.raises(InputError, match="Trial 2 of 2: Training diverged"):
         sweep.sweep([t for t, _ in prepared], prepared[0][1])
 
 
