@@ -19,14 +19,16 @@ _MOST_GRAPH_ROWS = 100_000  # The search for neighbors takes time in N².
 
 def fixmatch(c: Context) -> Learner:
     learner = _match(c, select.Aligned(select.Confidence()))
-    if c.paper and c.images:
+    if not c.images:
+        return hyperparameters.override(learner, _VECTORS)
+    if c.paper:
         return learner
-    tuned = _PHOTOS if isinstance(c.augment, augment.Photo) else _HANDWRITING
-    learner = hyperparameters.override(learner, tuned if c.images else _VECTORS)
+    photos = isinstance(c.augment, augment.Photo)
+    learner = hyperparameters.override(learner, _PHOTOS if photos else _HANDWRITING)
     few = c.num_labels <= _FEW_LABELS * c.num_classes and c.num_labels < c.num_rows
-    if c.images and few and c.num_rows <= _MOST_GRAPH_ROWS:
+    if few and c.num_rows <= _MOST_GRAPH_ROWS:
         return HeadStart(learner, whole_data.poisson(replace(c, model=models.NearestNeighbors())))
-    return learner
+    return learner if photos else replace(learner, round_steps=networks.length(c, most=22_000))
 
 
 def flexmatch(c: Context) -> Learner:

@@ -20,8 +20,13 @@ def gradient(c: Context, method: methods.Method, labeled: int, unlabeled: int) -
         steps = schedules.PAPER_EPOCHS * -(-c.num_rows // PAPER_BATCH)
         labeled, unlabeled = (0, PAPER_BATCH) if unlabeled else (PAPER_BATCH, 0)
         return Gradient(c.model, method, steps, labeled, unlabeled, 1e-3, 0.0, "ramps", c.optimizer)
-    steps = min(max(c.num_rows * 3 // 400 * 100, 1000), 11_000)
+    steps = length(c, most=11_000)
     return Gradient(c.model, method, steps, labeled, unlabeled, 3e-3, 0.05, "cosine", c.optimizer)
+
+
+def length(c: Context, most: int) -> int:
+    """Three steps for every four rows, in whole hundreds."""
+    return min(max(c.num_rows * 3 // 400 * 100, 1000), most)
 
 
 def noisy(c: Context) -> Context:

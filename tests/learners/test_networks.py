@@ -46,6 +46,21 @@ def test_fixmatch_gets_a_head_start_up_to_ten_labels_a_class(labels, expected):
     assert ("head_start" in hyperparameters.values(recipes.build(data))) == expected
 
 
+@pytest.mark.parametrize(
+    ("rows", "labels", "augmentation", "steps"),
+    [
+        (2000, 600, "default", 1500),
+        (40_000, 600, "default", 22_000),
+        (40_000, 100, "default", 11_000),
+        (40_000, 600, "photo", 16_500),
+    ],
+)
+def test_fixmatch_s_length_is_the_documented_one(rows, labels, augmentation, steps):
+    y = np.where(np.arange(rows) < labels, np.arange(rows) % 10, -1)
+    data = split.as_data(np.zeros((rows, 8, 8, 1), np.uint8), y, 10)
+    assert recipes.build(data, augmentation=augmentation).plan.round_steps == steps
+
+
 def test_a_teacher_with_batch_normalization_is_near_its_student_and_has_its_own_statistics():
     problem = split.split(sources.load("digits"), seed=0, labels=100, unlabeled=100)
     method = methods.MeanTeacher(augment.Identity(), decay=0.8)
