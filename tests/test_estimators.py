@@ -23,6 +23,7 @@ QUICK = {"settings": {"trees": 3, "folds": 2}}
     ]
 )
 def test_scikit_learn_s_checks(estimator, check):
+    np.random.seed(0)  # noqa: NPY002  # Some checks shuffle rows with the global generator.
     check(estimator)
 
 

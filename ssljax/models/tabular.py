@@ -99,7 +99,9 @@ class Blend(_Fitted):
         logits = [member.predict(variables[str(i)], x) for i, member in enumerate(self.members)]
         probs = jax.nn.softmax(jnp.stack(logits))
         tempered = variables["powers"][:, None, None] * jnp.log(floored(probs))
-        return jnp.log(einsum("m,mbc->bc", variables["weights"], jax.nn.softmax(tempered)) + 1e-30)
+        # As a matrix product, this would round the last rows of a batch differently.
+        weighted = variables["weights"][:, None, None] * jax.nn.softmax(tempered)
+        return jnp.log(weighted.sum(axis=0) + 1e-30)
 
     def row_cost(self, variables: PyTree, row_size: int) -> int:
         return max(m.row_cost(variables[str(i)], row_size) for i, m in enumerate(self.members))
