@@ -19,8 +19,9 @@ from absl import flags
 
 from harness import command
 from speed import classical, scaling, steps, timing
-from ssljax import pca, recipes
+from ssljax import recipes
 from ssljax.data import sources, split
+from ssljax.numerics import pca
 from ssljax.run import devices
 from ssljax.types import InputError
 

@@ -18,9 +18,9 @@ from sklearn.datasets import make_moons
 
 from harness import cells, command, markdown, studies
 from ssljax import select
-from ssljax.auto.study import Study
 from ssljax.data.dataset import Dataset
 from ssljax.job import Job
+from ssljax.study.study import Study
 from ssljax.types import UNLABELED
 
 _RUNS = flags.DEFINE_integer("runs", 70, "For each simulation.", 1)

@@ -13,7 +13,7 @@ import numpy as np
 from absl import flags
 
 from harness import command
-from ssljax.flags import define_job, parse_seeds, read_job
+from ssljax.cli.flags import define_job, parse_seeds, read_job
 from ssljax.run import sweep
 from ssljax.run.predictor import Predictor
 from ssljax.types import InputError

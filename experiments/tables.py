@@ -17,10 +17,10 @@ from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier
 
 from harness import cells, command, markdown, studies
-from ssljax.auto import label_next
 from ssljax.data import sources, split
 from ssljax.data.dataset import Dataset
 from ssljax.job import Job
+from ssljax.study import label_next
 from ssljax.types import UNLABELED
 
 _TABLES = flags.DEFINE_list("tables", None, "Files with a column `label`.", required=True)

@@ -14,10 +14,10 @@ from absl import flags
 from numpy.typing import NDArray
 
 from harness import command, markdown, studies
-from ssljax import kmeans
 from ssljax.data.dataset import Dataset
 from ssljax.hyperparameters import require_choice
 from ssljax.job import Job
+from ssljax.numerics import kmeans
 
 _CLASSES = flags.DEFINE_list("classes", None, "The classes to tell apart. Default: all.")
 _WORDS = 200

@@ -10,13 +10,13 @@ import optax
 from sklearn.base import BaseEstimator
 
 from ssljax import hyperparameters, recipes
-from ssljax.auto import hosted, study
-from ssljax.auto.search import Search
 from ssljax.data import sources, split
 from ssljax.data.dataset import Dataset, Layout
 from ssljax.data.split import Split
 from ssljax.run import fitting
 from ssljax.run.fitting import Training
+from ssljax.study import hosted, study
+from ssljax.study.search import Search
 from ssljax.types import UNLABELED, InputError
 
 DEFAULT_MAX_ERROR = 0.05

@@ -13,15 +13,17 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from ssljax import hyperparameters, recipes
-from ssljax.auto import label_next
-from ssljax.auto.study import Study
+from ssljax import hyperparameters, recipes, report
 from ssljax.data import split
 from ssljax.data.dataset import Dataset
 from ssljax.data.split import Split
 from ssljax.job import Job
-from ssljax.run import devices, display, documents, findings, predictions, report, workdir
+from ssljax.report import predictions
+from ssljax.report import sentences as findings
+from ssljax.run import devices, display, documents, workdir
 from ssljax.run.fitting import Training
+from ssljax.study import label_next
+from ssljax.study.study import Study
 from ssljax.types import UNLABELED, Data, InputError
 
 _PACKAGES = ("ssljax", "jax", "jaxlib", "flax", "optax", "numpy", "scikit-learn")

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
-from ssljax import augment, blocks, losses, noise, pca, recipes, schedules
+from ssljax import augment, losses, recipes, schedules
 from ssljax.data import split
+from ssljax.numerics import blocks, noise, pca
 from ssljax.types import Data, Scaling, Selection
 
 KEY = jax.random.key(0)

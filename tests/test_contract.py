@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from ssljax import hyperparameters, learners, models, recipes
-from ssljax.data import batches, split
+from ssljax.data import split
 from ssljax.data.dataset import Dataset
-from ssljax.run import devices, loop, programs
+from ssljax.run import batches, devices, loop, programs
 from ssljax.run.checkpoints import Checkpoints
 from ssljax.run.predictor import Predictor
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn.neighbors import NearestNeighbors
 
-from ssljax import graph
-from ssljax.embedding import edge_histograms
+from ssljax.numerics import graph
+from ssljax.numerics.embedding import edge_histograms
 
 X = np.random.default_rng(0).normal(size=(203, 3)).astype("f")
 build = jax.jit(graph.build, static_argnums=1)

@@ -7,7 +7,7 @@ from pathlib import Path
 from absl import app, flags, logging
 
 from ssljax import cli
-from ssljax.flags import define_data, parse_seeds
+from ssljax.cli.flags import define_data, parse_seeds
 from ssljax.run import devices, documents
 from ssljax.types import InputError
 

@@ -12,8 +12,8 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 
-from ssljax import graph
 from ssljax.learners import Poisson
+from ssljax.numerics import graph
 from ssljax.run.fitting import Training
 from ssljax.types import UNLABELED
 

@@ -5,7 +5,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from paper.lab import Lab
-from ssljax import hyperparameters, mixture, pca, select
+from ssljax import hyperparameters, mixture, select
+from ssljax.numerics import pca
 from ssljax.run import devices, programs
 
 _COLUMNS = 12

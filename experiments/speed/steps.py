@@ -9,10 +9,9 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from speed.timing import Work
-from ssljax.data import batches
 from ssljax.learners import Gradient, Learner, State
 from ssljax.models import Network, architectures, layers
-from ssljax.run import devices, programs
+from ssljax.run import batches, devices, programs
 from ssljax.types import Data
 
 

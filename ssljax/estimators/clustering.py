@@ -9,7 +9,7 @@ from sklearn.metrics import pairwise_distances_argmin
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ssljax import constrained
+from ssljax.numerics import constrained
 
 
 class ConstrainedKMeans(ClusterMixin, BaseEstimator):

@@ -9,10 +9,10 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
-from ssljax.auto.regression import Regression
 from ssljax.data import labels
 from ssljax.estimators.inputs import Estimator, weights_of_labeled
 from ssljax.run import devices
+from ssljax.study.regression import Regression
 from ssljax.types import InputError
 
 

@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from ssljax import blocks, kmeans
 from ssljax.learners.learner import Batchless, Learner, Plan, State
 from ssljax.learners.neighbors import Neighbors
 from ssljax.models import NearestNeighbors
+from ssljax.numerics import blocks, kmeans
 from ssljax.types import Data, Metrics, Selection, pytree, static
 
 

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from ssljax import blocks
 from ssljax.learners.learner import Batchless, Learner, Plan, State
 from ssljax.models import Generative
+from ssljax.numerics import blocks
 from ssljax.types import Data, Metrics, PyTree, Selection, pytree, traced
 
 

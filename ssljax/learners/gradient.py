@@ -9,11 +9,12 @@ import numpy as np
 import optax
 from jax import Array
 
-from ssljax import noise, schedules
+from ssljax import schedules
 from ssljax.learners.learner import Learner, Plan, State
 from ssljax.methods import Forward, Method
 from ssljax.methods.method import Loss
 from ssljax.models import Network
+from ssljax.numerics import noise
 from ssljax.types import Batch, Data, Metrics, PyTree, pytree, static, traced
 
 MAX_STEPS = 2**30

@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ssljax import graph
-from ssljax.graph import Graph
 from ssljax.learners.learner import Learner, Plan, State
 from ssljax.learners.neighbors import Neighbors
+from ssljax.numerics import graph
+from ssljax.numerics.graph import Graph
 from ssljax.types import Data, Metrics, Selection, pytree, static, traced
 
 _NEGLIGIBLE = 1e-4  # Beside a label's 1.

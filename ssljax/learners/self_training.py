@@ -8,8 +8,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from ssljax import models, pca
+from ssljax import models
 from ssljax.learners.learner import Learner, Plan, State
+from ssljax.numerics import pca
 from ssljax.select import Evidence, Selector
 from ssljax.types import Batch, Data, Metrics, PyTree, Selection, pytree, static, traced
 

@@ -4,10 +4,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ssljax import losses, noise
+from ssljax import losses
 from ssljax.augment import Augment
 from ssljax.methods.method import Forward, Loss, Method, augmented
 from ssljax.models.architectures import Decoder
+from ssljax.numerics import noise
 from ssljax.types import Batch, Data, PyTree, pytree, static, traced
 
 _LATENT = 100

@@ -4,9 +4,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ssljax import losses, noise
+from ssljax import losses
 from ssljax.augment import Augment
 from ssljax.methods.method import Forward, Loss, Method, augmented
+from ssljax.numerics import noise
 from ssljax.select import Evidence, Selector
 from ssljax.select.adaptive import follow
 from ssljax.types import Batch, Data, PyTree, pytree, traced

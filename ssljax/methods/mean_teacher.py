@@ -5,9 +5,10 @@ import jax.numpy as jnp
 import optax
 from jax import Array, lax
 
-from ssljax import losses, noise, schedules
+from ssljax import losses, schedules
 from ssljax.augment import Augment
 from ssljax.methods.method import Forward, Loss, Method, augmented
+from ssljax.numerics import noise
 from ssljax.types import Batch, Data, PyTree, pytree, traced
 
 

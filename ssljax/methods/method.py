@@ -6,9 +6,9 @@ from typing import Self
 import jax
 from jax import Array
 
-from ssljax import noise
 from ssljax.augment import Augment
 from ssljax.models import Network
+from ssljax.numerics import noise
 from ssljax.types import Batch, Data, Metrics, PyTree
 
 # The loss, then the method's next state and figures to log.

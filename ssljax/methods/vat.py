@@ -7,9 +7,10 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from ssljax import losses, noise, schedules
+from ssljax import losses, schedules
 from ssljax.augment import Augment
 from ssljax.methods.method import Forward, Loss, Method, augmented
+from ssljax.numerics import noise
 from ssljax.types import Batch, PyTree, pytree, traced
 
 # The first step's length, as a share of the last's. The usual 1e-6 is lost in rounding.

@@ -10,8 +10,8 @@ from jax import Array, lax
 from jax.scipy.linalg import solve_triangular
 from jax.typing import ArrayLike
 
-from ssljax import blocks
-from ssljax.exact import einsum
+from ssljax.numerics import blocks
+from ssljax.numerics.exact import einsum
 from ssljax.types import PyTree, pytree, static
 
 COVARIANCES = ("full", "diag", "tied")

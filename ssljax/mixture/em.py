@@ -8,10 +8,10 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from ssljax import blocks, kmeans
-from ssljax.exact import einsum
 from ssljax.mixture.density import COVARIANCES, Mixture, as_columns, as_rows
 from ssljax.mixture.expectation import Moments, expect, sums_about
+from ssljax.numerics import blocks, kmeans
+from ssljax.numerics.exact import einsum
 from ssljax.types import PyTree
 
 _REGULARIZATION = 1e-10

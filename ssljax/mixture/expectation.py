@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from ssljax import blocks
-from ssljax.exact import einsum
 from ssljax.mixture.density import Components, Mixture, as_columns, components, log_joint
+from ssljax.numerics import blocks
+from ssljax.numerics.exact import einsum
 from ssljax.types import PyTree, pytree
 
 _MAX_EXPANDED_DIMS = 96

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from ssljax import noise
-from ssljax.embedding import edge_histograms
 from ssljax.models import layers
+from ssljax.numerics import noise
+from ssljax.numerics.embedding import edge_histograms
 
 
 class Architecture(nn.Module):

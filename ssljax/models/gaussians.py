@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ssljax import noise
-from ssljax.embedding import Embedding
 from ssljax.mixture import density, expectation
 from ssljax.models.generative import Generative
+from ssljax.numerics import noise
+from ssljax.numerics.embedding import Embedding
 from ssljax.types import Data, PyTree, pytree, static, traced
 
 

@@ -3,8 +3,8 @@
 import jax.numpy as jnp
 from jax import Array
 
-from ssljax import graph
-from ssljax.embedding import Embedding
+from ssljax.numerics import graph
+from ssljax.numerics.embedding import Embedding
 from ssljax.types import Data, PyTree, Selection, pytree, static
 
 _LEAST_VOTE = 1e-6  # Keeps the logits finite.

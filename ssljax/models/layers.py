@@ -8,8 +8,9 @@ import jax
 from jax import Array
 from jax.typing import ArrayLike, DTypeLike
 
-from ssljax import noise
-from ssljax.models import cpu_conv, winograd
+from ssljax.numerics import noise
+from ssljax.numerics.cpu import conv as cpu_conv
+from ssljax.numerics.cpu import winograd
 
 
 def _uniform(

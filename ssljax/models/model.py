@@ -5,7 +5,7 @@ from typing import Protocol
 import jax
 from jax import Array
 
-from ssljax import blocks
+from ssljax.numerics import blocks
 from ssljax.types import Data, PyTree, Scaling
 
 

@@ -3,8 +3,8 @@
 import jax.numpy as jnp
 from jax import Array
 
-from ssljax.exact import einsum
 from ssljax.models.generative import Generative
+from ssljax.numerics.exact import einsum
 from ssljax.types import Data, PyTree, pytree, traced
 
 

@@ -4,8 +4,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ssljax.exact import einsum
 from ssljax.models.model import Model
+from ssljax.numerics.exact import einsum
 from ssljax.types import Data, PyTree, pytree
 
 _LEAST_SHARE = 0.02  # Shared among the classes: no member of a blend may rule one out.

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from ssljax import augment, hyperparameters, methods, models, select
-from ssljax.embedding import Embedding
 from ssljax.learners import EM, CoTraining, Gradient, Learner, Neighbors, Pair, SelfTraining
+from ssljax.numerics.embedding import Embedding
 from ssljax.recipes import networks, whole_data
 from ssljax.recipes.context import Context
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from ssljax import learners, models
-from ssljax.embedding import Embedding
 from ssljax.learners import Learner
+from ssljax.numerics.embedding import Embedding
 from ssljax.recipes.context import Context
 from ssljax.types import InputError
 

@@ -14,7 +14,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import AxisType, NamedSharding, PartitionSpec
 from numpy.typing import NDArray
 
-from ssljax import blocks
+from ssljax.numerics import blocks
 from ssljax.types import PyTree, pytree, static
 
 _BY_ROWS = PartitionSpec("rows")

@@ -10,14 +10,10 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from ssljax import models
-from ssljax.data import batches
 from ssljax.learners import Learner, State
-from ssljax.run import devices
+from ssljax.numerics.cpu.compiler import compiled
+from ssljax.run import batches, devices
 from ssljax.types import Data, Metrics, PyTree, Scaling
-
-# XLA's CPU backend would hand convolutions to YNNPACK, which takes twice as long as its own kernel.
-_YNNPACK = "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"
-compiled = partial(jax.jit, compiler_options={"xla_cpu_experimental_ynn_fusion_type": _YNNPACK})
 
 
 @compiled

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from ssljax import blocks
+from ssljax.numerics import blocks
 
 
 def confidence_mask(probs: ArrayLike, threshold: ArrayLike) -> Array:

@@ -14,7 +14,8 @@ import pytest
 
 CAPPED = """
 import resource, sys
-from ssljax.data import sources, split
+from ssljax.data import sources
+from ssljax.data import split
 from ssljax.data.tables import reader
 from ssljax.types import InputError
 

@@ -8,11 +8,12 @@ from scipy import stats
 from scipy.special import logsumexp
 from sklearn.naive_bayes import MultinomialNB
 
-from ssljax import graph, models, recipes
+from ssljax import models, recipes
 from ssljax.data import sources, split
 from ssljax.data.dataset import Dataset
-from ssljax.embedding import Embedding
 from ssljax.job import Job
+from ssljax.numerics import graph
+from ssljax.numerics.embedding import Embedding
 from ssljax.run import devices, fitting
 from ssljax.types import InputError
 

@@ -4,8 +4,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from ssljax import blocks
-from ssljax.models import cpu_conv, layers, winograd
+from ssljax.models import layers
+from ssljax.numerics import blocks
+from ssljax.numerics.cpu import conv as cpu_conv
+from ssljax.numerics.cpu import winograd
 
 
 def random(*shape):

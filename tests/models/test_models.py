@@ -7,7 +7,7 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 from ssljax import models
-from ssljax.embedding import Embedding
+from ssljax.numerics.embedding import Embedding
 from ssljax.types import Data, Scaling
 
 KEY = jax.random.key(0)

@@ -29,7 +29,8 @@ LAYOUT = """
 import numpy as np
 from ssljax import recipes
 from ssljax.data import split
-from ssljax.run import devices, programs
+from ssljax.run import devices
+from ssljax.run import programs
 host = split.as_data(np.ones((20_011, 5), "f"), np.arange(20_011, dtype="i") % 4 - 1, 3)
 with devices.use():
     for method in ("temporal_ensembling", "percentile_self_training", "gmm_self_training"):
@@ -48,10 +49,11 @@ TRACES = """
 import jax
 import numpy as np
 from ssljax import recipes
-from ssljax.auto import candidates
+from ssljax.study import candidates
 from ssljax.data import split
 from ssljax.models.tabular import Blend
-from ssljax.run import devices, programs
+from ssljax.run import devices
+from ssljax.run import programs
 y = np.arange(51, dtype="i") % 3
 host = split.as_data(np.random.default_rng(0).random((51, 4), "f"), y, 3)
 with devices.use():

@@ -3,7 +3,8 @@ import csv
 import numpy as np
 import pytest
 
-from ssljax.run import documents, predictions, workdir
+from ssljax.report import predictions
+from ssljax.run import documents, workdir
 from ssljax.run.metrics import MetricsLog
 from ssljax.run.predictor import Predictor
 from ssljax.types import InputError

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ssljax.auto.study import Contest
 from ssljax.data.split import Split
 from ssljax.learners import Learner, SelfTraining, estimator
 from ssljax.run import loop
 from ssljax.run.fitting import Fit
 from ssljax.run.predictor import Predictor
+from ssljax.study.study import Contest
 from ssljax.types import UNLABELED, InputError
 
 

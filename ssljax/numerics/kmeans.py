@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ssljax import blocks, exact, noise
+from ssljax.numerics import blocks, exact, noise
 
 _MAX_ITERATIONS = 30
 

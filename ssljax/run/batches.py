@@ -3,8 +3,8 @@
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ssljax import noise
 from ssljax.learners import Plan, State
+from ssljax.numerics import noise
 from ssljax.types import Batch, Data, Selection, pytree
 
 _FEISTEL_ROUNDS = 4

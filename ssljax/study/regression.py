@@ -13,12 +13,12 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import RidgeCV
 
 from ssljax import augment, hyperparameters, learners, methods, models
-from ssljax.auto import candidates, folds
-from ssljax.auto.verdict import Verdict
 from ssljax.data import split
 from ssljax.hyperparameters import Value
 from ssljax.models.architectures import MLP
 from ssljax.run.predictor import Predictor
+from ssljax.study import candidates, folds
+from ssljax.study.verdict import Verdict
 from ssljax.types import UNLABELED, Data, Scaling
 
 _FOLDS = 5

@@ -1,5 +1,5 @@
 """`report.html`: one page about a run, which needs no other file, script or network."""
 
-from ssljax.run.report.page import write
+from ssljax.report.page import write
 
 __all__ = ["write"]

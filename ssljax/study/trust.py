@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ssljax import select
-from ssljax.auto.folds import FEWEST_HELD_OUT
 from ssljax.data.split import Split
+from ssljax.study.folds import FEWEST_HELD_OUT
 from ssljax.types import UNLABELED
 
 

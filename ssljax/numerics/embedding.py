@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from ssljax import blocks, exact, pca
+from ssljax.numerics import blocks, exact, pca
 from ssljax.types import Data, PyTree, Scaling, pytree, static
 
 _DIRECTIONS = 8

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_moons
 
-from ssljax.auto import candidates, label_next, trust
 from ssljax.data import split
 from ssljax.data.dataset import Dataset
 from ssljax.job import Job
 from ssljax.run import devices, fitting
+from ssljax.study import candidates, label_next, trust
 from ssljax.types import InputError
 
 X, Y = make_moons(400, noise=0.05, random_state=0)

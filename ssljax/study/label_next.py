@@ -7,7 +7,7 @@ from scipy.special import softmax
 from sklearn.metrics.pairwise import euclidean_distances
 
 from ssljax.data.split import Split
-from ssljax.embedding import edge_histograms
+from ssljax.numerics.embedding import edge_histograms
 from ssljax.types import UNLABELED
 
 COUNT = 50

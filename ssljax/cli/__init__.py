@@ -45,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if command in ("--help", "-h", "help", "--version"):
         print(__version__ if command == "--version" else _USAGE)
         return 0
-    from ssljax import commands
+    from ssljax.cli import commands
 
     return exit_code(lambda: commands.run(command, arguments))
 

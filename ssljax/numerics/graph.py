@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from ssljax import blocks, exact
+from ssljax.numerics import blocks, exact
 from ssljax.types import pytree
 
 _TOLERANCE = 1e-6

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import optimize, sparse
 from scipy.sparse import csgraph
 
-from ssljax import kmeans
+from ssljax.numerics import kmeans
 from ssljax.types import InputError
 
 _SOLVER_SECONDS = 300

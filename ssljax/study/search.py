@@ -8,10 +8,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ssljax.auto import blending, candidates, folds
-from ssljax.auto.blending import Weighting
-from ssljax.auto.candidates import Candidate
-from ssljax.auto.study import Contest, HeldOut
 from ssljax.data import limits
 from ssljax.data.split import Split
 from ssljax.models.tabular import Blend
@@ -19,6 +15,10 @@ from ssljax.run import display, loop
 from ssljax.run.fitting import Fit
 from ssljax.run.metrics import MetricsLog
 from ssljax.run.predictor import Predictor
+from ssljax.study import blending, candidates, folds
+from ssljax.study.blending import Weighting
+from ssljax.study.candidates import Candidate
+from ssljax.study.study import Contest, HeldOut
 from ssljax.types import UNLABELED, pytree, static
 
 _MOST_HELD_OUT = 10_000

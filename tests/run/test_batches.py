@@ -3,8 +3,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from ssljax.data import batches
 from ssljax.learners import Plan, State
+from ssljax.run import batches
 from ssljax.types import Data, Scaling, Selection
 
 KEY = jax.random.key(0)

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from ssljax import blocks
+from ssljax.numerics import blocks
 
 # With fewer input channels, the transforms cost more than they save.
 _LEAST_CHANNELS = 8

@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
-from ssljax import blocks, exact
+from ssljax.numerics import blocks, exact
 from ssljax.types import Data, InputError
 
 _MAX_FEATURES = 8192  # The covariance matrix is dense, and its eigenvectors cost D³.

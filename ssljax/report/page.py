@@ -9,14 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ssljax.data.split import Split
-from ssljax.run import documents, findings
+from ssljax.report import charts
+from ssljax.report import sentences as findings
+from ssljax.run import documents
 from ssljax.run.fitting import Fit
-from ssljax.run.report import charts
 
 _MOST_MATRIX_CLASSES = 30  # Beyond this, the page lists the commonest mistakes.
 _LISTED_MISTAKES = 20
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("ssljax.run.report", "."),
+    loader=jinja2.PackageLoader("ssljax.report", "."),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,

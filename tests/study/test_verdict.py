@@ -3,8 +3,8 @@ import pickle
 import numpy as np
 import pytest
 
-from ssljax.auto import blending, folds
-from ssljax.auto.verdict import Verdict
+from ssljax.study import blending, folds
+from ssljax.study.verdict import Verdict
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from ssljax import exact, noise
+from ssljax.numerics import exact, noise
 from ssljax.types import pytree, static, traced
 
 # Dropout layers draw from the same key, on streams below these.

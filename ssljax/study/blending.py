@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax, softmax
 
-from ssljax.auto import folds
 from ssljax.models.tabular import floored
+from ssljax.study import folds
 
 _POWERS = 2.0 ** np.arange(-3, 2.1, 0.5)
 _ITERATIONS = 10

@@ -20,9 +20,9 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils.extmath import randomized_svd
 
 from ssljax import learners, models, select
-from ssljax.embedding import Embedding
 from ssljax.learners.estimator import self_train
 from ssljax.models import tabular
+from ssljax.numerics.embedding import Embedding
 from ssljax.run import devices, loop
 from ssljax.run.predictor import Predictor
 from ssljax.types import UNLABELED, Data, PyTree, Scaling

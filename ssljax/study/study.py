@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ssljax import select
-from ssljax.auto import folds, trust
-from ssljax.auto.verdict import Verdict
 from ssljax.data.split import Split
 from ssljax.run.fitting import Fit
+from ssljax.study import folds, trust
+from ssljax.study.verdict import Verdict
 from ssljax.types import UNLABELED, InputError
 
 _COLLAPSE = 0.95

@@ -7,10 +7,11 @@ import jax
 from absl.flags import Error as FlagError
 from absl.flags import FlagValues
 
-from ssljax import flags, recipes, training
+from ssljax import recipes, training
+from ssljax.cli import flags
 from ssljax.data import sources
 from ssljax.hyperparameters import require_choice
-from ssljax.run import predictions
+from ssljax.report import predictions
 from ssljax.run.predictor import Predictor
 from ssljax.types import InputError
 

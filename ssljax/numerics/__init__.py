@@ -1,0 +1,1 @@
+"""Array routines that know nothing of learning from labels."""
