@@ -1,0 +1,117 @@
+"""The share of each class among the unlabeled rows, which need not be its share of the labels.
+
+People label ten rows of each class and leave a pool that is 95 to 5. Each class then looks the
+same on both sides, and only the shares differ. This is known as label shift.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import optimize
+from scipy.special import log_softmax, softmax
+
+_LEVEL = 0.02  # How often the test should find a shift where there is none.
+_DRAWS = 1000
+_MOST_VALUES = 1_000_000  # Of the pool's probabilities. A sample of more says no more.
+_ITERATIONS = 200
+
+
+def estimate(held_out_probs: NDArray, held_out_labels: NDArray, pool_probs: NDArray) -> NDArray:
+    """Estimates the share of each class in a pool of unlabeled rows.
+
+    The probabilities are calibrated on the held-out labels, and EM then finds the shares that
+    explain the pool's (Saerens, Latinne and Decaestecker 2002; Alexandari, Kundaje and Shrikumar
+    2020). Unless the pool differs significantly from the held-out rows, the result is exactly
+    `of_labels(held_out_labels, C)`.
+
+    Args:
+        held_out_probs: `[M, C]`, for labeled rows, from a model that did not see their labels.
+        held_out_labels: Their classes, `int[M]`.
+        pool_probs: `[N, C]`, for the unlabeled rows, from the same model or one trained alike.
+
+    Returns:
+        Positive shares that sum to 1, `[C]`.
+
+    Example:
+        >>> labels = np.repeat([0, 1], 50)
+        >>> probs = np.array([[0.99, 0.01], [0.01, 0.99]])
+        >>> estimate(probs[labels], labels, probs[np.repeat([0, 1], [900, 100])]).round(1)
+        array([0.9, 0.1])
+    """
+    labels = np.asarray(held_out_labels)
+    num_classes = held_out_probs.shape[1]
+    start = of_labels(labels, num_classes)
+    if not len(labels) or not len(pool_probs):
+        return start
+    most = _MOST_VALUES // num_classes
+    pool_probs = np.asarray(pool_probs)
+    if len(pool_probs) > most:
+        pool_probs = np.random.default_rng(0).choice(pool_probs, most, replace=False)
+    held_out_logs, pool_logs = _logs(held_out_probs), _logs(pool_probs)
+    power, bias = _calibration(held_out_logs, labels, start)
+    held_out = softmax(power * held_out_logs + bias, axis=1)
+    pool = softmax(power * pool_logs + bias, axis=1)
+    if not _differs(held_out, labels, pool):
+        return start
+    # The calibration is only as good as its labels. So the labels' shares keep a weight that falls
+    # with their number and with the model's accuracy, and no class is explained away.
+    error = 1 - held_out[np.arange(len(labels)), labels].mean()
+    doubt = min(num_classes * error / len(labels), 0.5)
+    shares = start
+    for _ in range(_ITERATIONS):
+        ratio = shares / start
+        found = ratio * ((1 / (pool @ ratio)) @ pool) / len(pool)
+        shares = (1 - doubt) * found + doubt * start
+    return shares / shares.sum()
+
+
+def of_labels(labels: NDArray, num_classes: int) -> NDArray:
+    """The share of each class among `labels`, `[C]`. An absent class counts as one label."""
+    counts = np.bincount(labels, minlength=num_classes).clip(1)
+    return counts / counts.sum()
+
+
+def _logs(probs: NDArray) -> NDArray:
+    """A forest's probabilities can be 0, and a network's can be far too small."""
+    return np.log(np.asarray(probs, float) + 1e-3 / probs.shape[1])
+
+
+def _calibration(logs: NDArray, labels: NDArray, shares: NDArray) -> tuple[float, NDArray]:
+    """The power and the class biases with which `logs` `[M, C]` best predict `labels`."""
+    # One more label, of any class, keeps a faultless model from being certain.
+    targets = np.tile(shares / (len(labels) + 1), (len(labels), 1))
+    targets[np.arange(len(labels)), labels] += len(labels) / (len(labels) + 1)
+    absent = np.bincount(labels, minlength=len(shares)) == 0
+
+    def loss(values: NDArray) -> tuple[float, NDArray]:
+        fitted = log_softmax(values[0] * logs + values[1:], axis=1)
+        residual = np.exp(fitted) - targets
+        return -np.sum(targets * fitted), np.append(np.sum(residual * logs), residual.sum(axis=0))
+
+    bounds = [(0, 20)] + [(0, 0) if unseen else (None, None) for unseen in absent]
+    first = np.append(1.0, np.zeros(len(shares)))
+    best = optimize.minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return best[0], best[1:]
+
+
+def _differs(held_out: NDArray, labels: NDArray, pool: NDArray) -> bool:
+    """Whether the mean probabilities of the two sides are further apart than chance allows.
+
+    Chance is simulated from the spread of the held-out rows within their classes.
+    """
+    counts = np.bincount(labels, minlength=held_out.shape[1])
+    spare = len(labels) - np.count_nonzero(counts)
+    if spare < 2:
+        return False
+    means = np.zeros((len(counts), len(counts)))
+    np.add.at(means, labels, held_out / counts[labels, None])
+    residuals = held_out - means[labels]
+    centered = pool - pool.mean(axis=0)
+    scale = (held_out.mean(axis=0) + pool.mean(axis=0) + 1e-12) ** -0.5
+    covariance = residuals.T @ residuals / spare / len(labels)
+    covariance += centered.T @ centered / len(pool) ** 2
+    variances = np.linalg.eigvalsh(covariance * np.outer(scale, scale)).clip(0)
+    rng = np.random.default_rng(0)
+    chance = rng.chisquare(1, (_DRAWS, len(variances))) @ variances
+    chance /= rng.chisquare(spare, _DRAWS) / spare  # The spread is itself an estimate.
+    gap = np.sum(((held_out.mean(axis=0) - pool.mean(axis=0)) * scale) ** 2)
+    return bool(gap > max(np.quantile(chance, 1 - _LEVEL), 1e-12))
