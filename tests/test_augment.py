@@ -5,6 +5,7 @@ import pytest
 from scipy import ndimage
 
 from ssljax import augment
+from ssljax.augment import geometry
 
 KEYS = jax.random.split(jax.random.key(0), 400)
 
@@ -41,7 +42,7 @@ def test_resampling_is_scipy_s_bilinear_interpolation():
     rng = np.random.default_rng(0)
     image, points = rng.random((12, 10), "f"), rng.uniform(-3, 14, (2, 120)).astype("f")
     expected = ndimage.map_coordinates(image, points, order=1, mode="nearest").reshape(12, 10)
-    np.testing.assert_allclose(augment._resample(image, *points), expected, atol=1e-5)
+    np.testing.assert_allclose(geometry.resample(image, *points), expected, atol=1e-5)
 
 
 def test_the_paper_s_noise_has_deviation_015():
