@@ -56,7 +56,7 @@ def test_a_short_run_on_the_digits_learns_with_batch_normalization():
     (path,) = Path("runs").glob("*/result.json")
     result = json.loads(path.read_text())
     assert (result["method"], result["model"], result["config"]["labels"]) == (
-        "fixmatch",
+        "balanced_match",
         "cnn",
         50,
     )

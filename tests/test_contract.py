@@ -21,7 +21,7 @@ CASES = [(name, None, "default") for name in recipes.RECIPES] + [
     ("temporal_ensembling", "logistic", "paper"),
     ("percentile_self_training", "logistic", "default"),
     ("gmm_self_training", "knn", "default"),
-    ("fixmatch", "logistic", "default"),
+    ("balanced_match", "logistic", "default"),
 ]
 
 
@@ -43,7 +43,7 @@ def learner(request, problem):
     settings = SMALL | ({"learning_rate": 0.05} if "logistic" in request.param else {})
     settings = {name: value for name, value in settings.items() if name in known}
     learner = recipes.build(problem.data, *request.param, steps=150, settings=settings)
-    if request.param[:2] == ("fixmatch", "logistic"):  # Its recipe does this for images only.
+    if request.param[:2] == ("balanced_match", "logistic"):  # Its recipe does this for images only.
         return learners.HeadStart(learner, learners.Poisson(models.NearestNeighbors()))
     return learner
 

@@ -1,5 +1,6 @@
 """A network's first steps on the classes that a graph gives the unlabeled rows."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import jax.numpy as jnp
@@ -9,7 +10,7 @@ from ssljax.learners.gradient import Gradient
 from ssljax.learners.learner import Learner, Plan, State
 from ssljax.learners.propagation import Propagation
 from ssljax.models import Network
-from ssljax.types import UNLABELED, Batch, Data, Metrics, Selection, pytree, traced
+from ssljax.types import UNLABELED, Batch, Data, Metrics, Selection, pytree, static
 
 
 @pytree
@@ -21,12 +22,15 @@ class HeadStart:
     graph's errors, which are of another kind. A sudden handover would shake that form loose again.
 
     Attributes:
-        head_start: The part of the run after which the share is 0.
+        head_start: The part of the run after which the share is 0. With 0, no graph is built.
     """
 
     learner: Gradient
     teacher: Propagation
-    head_start: float = traced(0.4, high=1)
+    head_start: float = static(0.4, high=1)
+
+    def unused_settings(self) -> Mapping[str, str]:
+        return {} if self.head_start else {"teacher": "head_start is 0"}
 
     @property
     def model(self) -> Network:
@@ -37,6 +41,8 @@ class HeadStart:
         return self.learner.plan
 
     def init(self, key: Array, data: Data) -> State:
+        if not self.head_start:
+            return replace(self.learner.init(key, data), selector=data.labels)
         target = self.teacher.end_round(self.teacher.init(key, data), data)[0].variables["target"]
         reached = target.max(axis=1) > target.min(axis=1)
         classes = jnp.where(reached, target.argmax(axis=1), UNLABELED)

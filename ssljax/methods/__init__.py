@@ -8,6 +8,7 @@ from ssljax.methods.method import Forward, Method
 from ssljax.methods.pi import Pi
 from ssljax.methods.pi_regression import PiRegression
 from ssljax.methods.pseudo_label import PseudoLabel
+from ssljax.methods.regularized_match import RegularizedMatch
 from ssljax.methods.s3vm import S3VM
 from ssljax.methods.supervised import Supervised
 from ssljax.methods.temporal_ensembling import TemporalEnsembling
@@ -25,6 +26,7 @@ __all__ = [
     "Pi",
     "PiRegression",
     "PseudoLabel",
+    "RegularizedMatch",
     "Supervised",
     "TemporalEnsembling",
 ]

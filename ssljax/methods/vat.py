@@ -42,8 +42,16 @@ def _unit(r: Array) -> Array:
 class VAT(Method):
     """`cross_entropy + w(t) · (KL(p(x) ‖ p(x + r)) + entropy_weight · H(p(x)))`, for the worst r.
 
-    Attributes:
+    Args:
+        augment: Makes the view x of each row.
         radius: The root mean square of r, which is the paper's ε over the root of the row's size.
+        entropy_weight: The weight of the entropy H, beside the divergence.
+        w_max: After the ramp, the weight of those two terms beside the labeled rows' mean
+            cross-entropy. It is the paper's α, which is 1 there.
+        ramp_up: The part of the run over which w(t) rises.
+
+    Example:
+        >>> method = VAT(augment.Identity(), radius=0.1)
     """
 
     augment: Augment

@@ -78,7 +78,7 @@ RECIPES = {
         "knn",
     ),
     "gan": Recipe(
-        "Also tells real rows from generated ones. For study: fixmatch does better.", networks.gan
+        "Also tells real rows from generated ones. For study: balanced_match wins.", networks.gan
     ),
     "pseudo_label": Recipe(
         "Trains each batch on its own confident classes. The simplest deep method.",
@@ -91,8 +91,12 @@ RECIPES = {
     "vat": Recipe(
         "Resists the worst small change of each row. For when no augmentation fits.", networks.vat
     ),
+    "balanced_match": Recipe(
+        "FixMatch that keeps each class at its share of the rows. The first choice for images.",
+        matching.balanced_match,
+    ),
     "fixmatch": Recipe(
-        "A weak view's confident class trains a strong view. The first choice for images.",
+        "A weak view's confident class trains a strong view. The published rule.",
         matching.fixmatch,
     ),
     "flexmatch": Recipe(
@@ -112,7 +116,7 @@ RECIPES = {
 
 def summaries() -> dict[str, str]:
     """A line for each value of `--method`."""
-    auto = "The default. Blends the best candidates for a table; fixmatch for images."
+    auto = "The default. Blends the best candidates for a table; balanced_match for images."
     return {"auto": auto} | {name: recipe.summary for name, recipe in RECIPES.items()}
 
 
@@ -126,7 +130,8 @@ def resolve(method: str, data: Data, model: str | nn.Module | None, preset: str)
         return "label_spreading"
     if isinstance(chosen, models.Generative):
         return "em"
-    return "fixmatch" if data.x.ndim == 4 and preset == "default" and model not in _LINEAR else "pi"
+    matches = data.x.ndim == 4 and preset == "default" and model not in _LINEAR
+    return "balanced_match" if matches else "pi"
 
 
 def build(
@@ -164,8 +169,8 @@ def build(
 def _with_scaled_decay(learner: Learner) -> Learner:
     """Moving averages remember a hundredth of the run. The usual 0.999 suits a million steps."""
     decay = round(1 - 100 / min(max(learner.plan.round_steps, 1000), 100_000), 4)
-    averages = "decay" in hyperparameters.values(learner)
-    return hyperparameters.override(learner, {"decay": decay} if averages else {})
+    averages = {"decay", "fairness_decay"} & hyperparameters.values(learner).keys()
+    return hyperparameters.override(learner, dict.fromkeys(averages, decay))
 
 
 def _with_total_steps(learner: Learner, steps: int) -> Learner:

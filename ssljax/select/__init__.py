@@ -7,7 +7,7 @@ Example:
     >>> selection, state = jax.jit(selector.update)(state, evidence)
 """
 
-from ssljax.select.adaptive import Aligned, Curriculum, SelfAdaptive, SoftWeight
+from ssljax.select.adaptive import Aligned, AlignedSoftWeight, Curriculum, SelfAdaptive, SoftWeight
 from ssljax.select.gmm import GMM
 from ssljax.select.masks import confidence_mask, dominated_clusters, percentile_mask, top_k_mask
 from ssljax.select.scores import Agree, Confidence, Percentile, TopK, Weighted
@@ -19,6 +19,7 @@ __all__ = [
     "GMM",
     "Agree",
     "Aligned",
+    "AlignedSoftWeight",
     "Confidence",
     "Curriculum",
     "Evidence",

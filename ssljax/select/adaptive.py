@@ -1,5 +1,6 @@
 """Selectors whose bounds follow the model as it learns. They take one batch at a time."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import jax
@@ -7,7 +8,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from ssljax.select.selector import Evidence, Selector, narrow, proposal
+from ssljax.select.scores import Confidence
+from ssljax.select.selector import Evidence, Selector, chain, narrow, proposal
 from ssljax.types import InputError, PyTree, Selection, pytree, static, traced
 
 
@@ -122,6 +124,9 @@ class Aligned:
     def __post_init__(self) -> None:
         object.__setattr__(self, "prior", tuple(map(float, self.prior)))
 
+    def unused_settings(self) -> Mapping[str, str]:
+        return {} if self.alignment else dict.fromkeys(("prior", "decay"), "alignment is 0")
+
     def init(self, key: Array, evidence: Evidence) -> PyTree:
         size = evidence.logits.shape[1]
         if self.prior and (len(self.prior) != size or not min(self.prior) > 0):
@@ -138,6 +143,42 @@ class Aligned:
         logits = evidence.logits + self.alignment * jnp.log(prior / (average + 1e-12))
         selection, own = self.selector.update(own, replace(evidence, logits=logits), selection)
         return selection, (prior, average, own)
+
+
+@pytree
+class AlignedSoftWeight:
+    """SoftMatch's whole rule: a row's own class, with the `SoftWeight` of its aligned confidence.
+
+    Args:
+        threshold: A row whose own class is no more probable than this gets weight 0.
+        prior: The shares that alignment aims for. By default they are equal, as published.
+        alignment: From 0, which aligns nothing, to 1.
+        decay: Of all the moving averages.
+
+    Example:
+        >>> softmatch = Match(augment.Photo(), AlignedSoftWeight())
+    """
+
+    threshold: float = traced(0.0, high=1)
+    prior: tuple[float, ...] = static(())
+    alignment: float = traced(1.0, high=1)
+    decay: float = traced(0.999, high=1)
+
+    def unused_settings(self) -> Mapping[str, str]:
+        return {} if self.alignment else {"prior": "alignment is 0"}
+
+    def init(self, key: Array, evidence: Evidence) -> PyTree:
+        return self._chain(evidence).init(key, evidence)
+
+    def update(
+        self, state: PyTree, evidence: Evidence, selection: Selection | None = None
+    ) -> tuple[Selection, PyTree]:
+        return self._chain(evidence).update(state, evidence, selection)
+
+    def _chain(self, evidence: Evidence) -> Selector:
+        prior = self.prior or (1.0,) * evidence.logits.shape[-1]
+        weights = Aligned(SoftWeight(self.decay), prior, self.alignment, self.decay)
+        return chain(Confidence(self.threshold), weights)
 
 
 def _uniform(evidence: Evidence) -> Array:

@@ -1,4 +1,6 @@
-"""Pseudo-Label, Mean Teacher, VAT and Match on values worked out by hand."""
+"""Pseudo-Label, Mean Teacher and VAT on values worked out by hand."""
+
+from dataclasses import replace
 
 import jax
 import jax.numpy as jnp
@@ -6,9 +8,9 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from ssljax import methods, select
+from ssljax import methods
 from ssljax.augment import Identity
-from ssljax.methods import match, vat
+from ssljax.methods import vat
 from ssljax.types import Batch
 
 KEY = jax.random.key(0)
@@ -64,31 +66,15 @@ def test_vat_s_divergence_and_a_flat_network():
     assert not vat.worst_step(lambda x: 0 * x, p, 0 * p, q, 0.1).any()
 
 
-def test_fixmatch_divides_by_all_the_unlabeled_rows_and_matches_the_strong_view_alone():
-    weak = [[0.5, 0.5], [0.02, 0.98], [0.9, 0.1]]
-    strong = [[0.8, 0.2], [0.6, 0.4], [0.3, 0.7]]
-    logits = jnp.log(jnp.stack([jnp.array(weak), jnp.array(strong)], axis=1).reshape(6, 2))
-    method, state = methods.Match(Identity(), select.Confidence()), ((), jnp.full((2, 2), 0.5))
+def test_vat_adds_its_two_terms_times_w_max_to_the_labeled_rows_mean_cross_entropy():
+    # The logits are (x, 0) with x = 0, so the worst step leaves the classes at 3 to 1 either way.
+    class Line:
+        def forward(self, variables, keys, x):
+            return x * variables["params"], x
 
-    def loss(logits):
-        return method.loss(lambda keys, x: logits, state, KEY, batch_of(weak), END)[0]
-
-    assert loss(logits) == pytest.approx(-np.log(0.5 * 0.8) / 2 - np.log(0.4) / 2, rel=1e-5)
-    assert jax.grad(loss)(logits).any(axis=1).tolist() == [True, True, False, True, False, False]
-
-
-def test_mutual_information_is_highest_for_agreeing_views_in_all_classes():
-    sure, rows = jnp.array([[1.0, 0], [0, 1], [1, 0]]), jnp.array([True, True, False])
-    assert match.mutual_information(sure, sure, rows) == pytest.approx(np.log(2))
-    assert match.mutual_information(sure, sure, ~rows) == pytest.approx(0, abs=1e-6)
-    assert match.mutual_information(sure, 0 * sure + 0.5, rows) < 1e-6
-
-
-def test_freematch_s_fairness_term():
-    average, probs = (
-        jnp.array([[0.6, 0.4], [0.75, 0.25]]),
-        jnp.array([[0.9, 0.1], [0.3, 0.7], [1, 0]]),
-    )
-    expected = np.log(0.6) / 3 + 2 * np.log(0.4) / 3
-    assert match.unfairness(average, probs, jnp.array([1.0, 1, 0])) == pytest.approx(expected)
-    assert match.unfairness(average, probs, jnp.zeros(3)) == 0
+    forward = methods.Forward(Line(), {"params": jnp.array([1.0, 0])})
+    batch = replace(batch_of([[0.5, 0.5]] * 4), x=jnp.zeros((4, 1)))
+    loss, _ = methods.VAT(Identity(), radius=np.log(3)).loss(forward, (), KEY, batch, END)
+    cross_entropy, divergence, entropy = np.log(2), np.log(4 / 3) / 2, np.log(2)
+    expected = cross_entropy + 2 * (divergence + 0.06 * entropy)
+    assert loss / batch.labeled_share == pytest.approx(expected, rel=1e-5)
