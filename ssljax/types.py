@@ -68,9 +68,9 @@ class Selection:
 
     @classmethod
     def of(cls, labels: Array, num_classes: int) -> Self:
-        """Chooses the rows whose label is not -1, with weight 1."""
-        target = jax.nn.one_hot(labels, num_classes, dtype=jnp.float32)
-        return cls(target, (labels >= 0).astype(jnp.float32))
+        """Gives weight 1 to the rows whose label is one of the classes, and 0 to the others."""
+        target = jax.nn.one_hot(jnp.asarray(labels, jnp.int32), num_classes, dtype=jnp.float32)
+        return cls(target, target.sum(axis=-1))
 
     @property
     def mask(self) -> Array:

@@ -15,7 +15,7 @@ from ssljax.types import InputError, PyTree, Selection, pytree, static, traced
 
 def follow(average: Array, values: Array, evidence: Evidence, decay: ArrayLike) -> Array:
     """Moves `average` toward the mean of `values` `[B, ...]` over the unlabeled rows, if any."""
-    unlabeled = evidence.labels < 0
+    unlabeled = evidence.unlabeled
     mean = jnp.tensordot(unlabeled / jnp.maximum(unlabeled.sum(), 1), values, axes=1)
     return jnp.where(unlabeled.any(), decay * average + (1 - decay) * mean, average)
 
@@ -33,7 +33,7 @@ class Curriculum:
 
     def init(self, key: Array, evidence: Evidence) -> Array:
         """Each row's class, C for none yet, and C + 1 for a labeled row."""
-        return evidence.logits.shape[1] + (evidence.labels >= 0).astype(jnp.int32)
+        return evidence.logits.shape[1] + (~evidence.unlabeled).astype(jnp.int32)
 
     def update(
         self, state: Array, evidence: Evidence, selection: Selection | None = None
@@ -48,7 +48,7 @@ class Curriculum:
         keep = _passes(probs, selection, self.threshold * beta / (2 - beta))
 
         index = jnp.arange(len(state)) if evidence.index is None else evidence.index
-        sure = (probs.max(axis=1) > self.threshold) & (evidence.labels < 0)
+        sure = (probs.max(axis=1) > self.threshold) & evidence.unlabeled
         # The maximum gives a row that is twice in the batch one well-defined class.
         rows = jnp.where(sure, index, len(state))
         state = state.at[rows].set(0, mode="drop").at[rows].max(probs.argmax(axis=1), mode="drop")
@@ -93,7 +93,7 @@ class SoftWeight:
         self, state: PyTree, evidence: Evidence, selection: Selection | None = None
     ) -> tuple[Selection, PyTree]:
         selection, confidence = proposal(evidence, selection), evidence.probs.max(axis=1)
-        count = jnp.sum(evidence.labels < 0)
+        count = jnp.sum(evidence.unlabeled)
         squares = (confidence - follow(state[0], confidence, evidence, 0.0)) ** 2
         mean = follow(state[0], confidence, evidence, self.decay)
         variance = follow(

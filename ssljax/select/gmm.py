@@ -59,7 +59,7 @@ class GMM:
         dominated, majority = dominated_clusters(
             cluster,
             evidence.labels,
-            evidence.labels >= 0,
+            evidence.labeled,
             num_clusters=self.num_clusters,
             num_classes=num_classes,
             purity=self.purity,

@@ -99,7 +99,7 @@ def _proposed(selection: Selection) -> Array:
 
 
 def _candidates(evidence: Evidence, selection: Selection) -> Array:
-    return selection.mask & (evidence.labels < 0)
+    return selection.mask & evidence.unlabeled
 
 
 def margin(evidence: Evidence, selection: Selection) -> Array:

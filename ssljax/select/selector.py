@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from ssljax.types import PyTree, Selection, pytree
+from ssljax.types import UNLABELED, PyTree, Selection, pytree
 
 
 @pytree
@@ -14,9 +14,10 @@ class Evidence:
     """What is known about each row.
 
     Attributes:
-        labels: The given classes, and -1 where there is none, `int[N]`.
+        labels: The given classes, and -1 where there is none, `int[N]`. A row with any other label
+            outside the classes, such as -100 or 255, is ignored: it always gets weight 0.
         logits: The classifier's scores before the softmax, `[N, C]`.
-        features: Where the rows lie, `[N, D]`. Only `GMM` needs them.
+        features: Where the rows lie, `[N, D]`. Only `GMM` and `Familiar` need them.
         index: Where each row of a batch stands in the data, `int[N]`. Only `Curriculum` needs it.
         held_out: Classes that the classifier has not seen, or -1, `int[N]`. Only for `Trusted`.
     """
@@ -32,9 +33,24 @@ class Evidence:
         """The softmax of the logits, in float32."""
         return jax.nn.softmax(self.logits.astype(jnp.float32))
 
+    @property
+    def labeled(self) -> Array:
+        """The rows whose label is one of the classes, `bool[N]`."""
+        return Selection.of(self.labels, self.logits.shape[-1]).mask
+
+    @property
+    def unlabeled(self) -> Array:
+        """The rows that may be given a pseudo-label, `bool[N]`."""
+        return self.labels == UNLABELED
+
 
 class Selector(Protocol):
-    """Decides which pseudo-labels to trust. Both functions are pure."""
+    """Decides which pseudo-labels to trust. Both functions are pure.
+
+    Example:
+        >>> state = selector.init(key, evidence)
+        >>> selection, state = selector.update(state, evidence)
+    """
 
     def init(self, key: Array, evidence: Evidence) -> PyTree:
         """Returns the first state."""
@@ -68,6 +84,12 @@ class Chain:
 def chain(*selectors: Selector) -> Chain:
     """Joins selectors: the first proposes targets, and the later ones narrow them.
 
+    Args:
+        *selectors: In the order in which they are applied.
+
+    Returns:
+        A selector whose state is the tuple of their states.
+
     Example:
         >>> selector = chain(GMM(num_clusters=60), Agree())
     """
@@ -75,7 +97,19 @@ def chain(*selectors: Selector) -> Chain:
 
 
 def proposal(evidence: Evidence, selection: Selection | None) -> Selection:
-    """The selection so far or, at the start of a chain, the classifier's label for every row."""
+    """The selection so far or, at the start of a chain, the classifier's label for every row.
+
+    Args:
+        evidence: What is known about each row.
+        selection: What an earlier selector chose, or None.
+
+    Returns:
+        The selection for a selector to narrow.
+
+    Example:
+        >>> proposal(Evidence(jnp.array([0, -1]), jnp.array([[0, 9], [0, 9]])), None).labels
+        Array([0, 1], dtype=int32)
+    """
     logits, labels = evidence.logits, evidence.labels
     if logits.ndim != 2 or labels.shape != logits.shape[:1]:
         raise ValueError(
@@ -90,7 +124,20 @@ def proposal(evidence: Evidence, selection: Selection | None) -> Selection:
 
 
 def narrow(evidence: Evidence, selection: Selection, keep: Array) -> Selection:
-    """Drops the rows outside `keep`, and gives every labeled row its label with weight 1."""
+    """Drops the rows outside `keep`, and gives every labeled row its label with weight 1.
+
+    Args:
+        evidence: What is known about each row.
+        selection: The proposed targets and weights.
+        keep: The unlabeled rows that keep their weight, `bool[N]`.
+
+    Returns:
+        The narrowed selection.
+
+    Example:
+        >>> narrow(evidence, proposal(evidence, None), evidence.probs.max(axis=1) > 0.9)
+    """
+    keep = keep & evidence.unlabeled
     given = Selection.of(evidence.labels, selection.target.shape[-1])
     return Selection(
         target=jnp.where(given.mask[:, None], given.target, selection.target),

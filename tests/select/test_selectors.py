@@ -38,6 +38,17 @@ def test_a_given_label_that_the_classifier_rejects_passes_with_weight_one(select
     assert selection.weight[0] == 1
 
 
+@pytest.mark.parametrize("ignored", [-100, 2, 255])
+@pytest.mark.parametrize("selector", [select.TopK(1), select.SoftWeight(), select.Curriculum(0.5)])
+def test_only_minus_one_is_unlabeled_and_other_strange_labels_get_no_weight(selector, ignored):
+    assert chosen(selector, evidence_of([ignored, -1, 0], [9, 5, 9])) == [-1, 1, 0]
+
+
+def test_an_ignored_row_does_not_move_an_average():
+    selector, evidence = select.SelfAdaptive(decay=0.0), evidence_of([-100, -1], [9, 0])
+    assert selector.update(selector.init(KEY, evidence), evidence)[1][0] == 0.5
+
+
 def test_confidence_labels_the_row_itself():
     assert chosen(select.Confidence(0.9), evidence_of([1, -1, -1, -1], [0, 1, -5, 5])) == [
         1,
