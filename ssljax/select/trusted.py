@@ -1,9 +1,11 @@
 """A threshold that bounds the error among the selected rows, found from held-out labels.
 
-It is Learn then Test (Angelopoulos et al. 2021) with exact binomial tests.
+It is Learn then Test (Angelopoulos et al. 2021). A binomial test bounds the error of the
+population, and a hypergeometric test bounds that of the rows at hand, which may be few.
 """
 
 import math
+from dataclasses import replace
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +14,7 @@ from jax.typing import ArrayLike
 
 from ssljax.select.scores import margin
 from ssljax.select.selector import Evidence, narrow, proposal
-from ssljax.types import InputError, Selection, pytree, traced
+from ssljax.types import UNLABELED, InputError, Selection, pytree, traced
 
 _GRID = 100
 _MOST_STARTS = 4
@@ -20,7 +22,19 @@ _ROOM = 1.3  # The rows above a threshold vary in number, and too few cannot pas
 
 
 def labels_needed(max_error: float, confidence: float = 0.95) -> int:
-    """The fewest held-out labels that can show the bound, if the model gets all of them right."""
+    """The fewest held-out labels that can show the bound, if the model gets all of them right.
+
+    Args:
+        max_error: The largest share of wrong rows to allow.
+        confidence: The probability with which the bound must hold.
+
+    Returns:
+        A number of labels. It takes more if there are only a few rows to judge.
+
+    Example:
+        >>> labels_needed(0.05)
+        59
+    """
     return math.ceil(math.log(1 - confidence) / math.log(1 - max_error))
 
 
@@ -30,52 +44,102 @@ def trust_threshold(
     wrong: ArrayLike,
     max_error: ArrayLike = 0.05,
     confidence: ArrayLike = 0.95,
+    weights: ArrayLike = 1.0,
 ) -> Array:
     """A bound such that, with `confidence`, at most `max_error` of the rows above it are wrong.
 
-    The held-out rows must be a random sample that the model did not learn from. The candidates are
-    the percentiles of the other rows' scores. From each of up to four starts, which share the
-    risk, it lowers the bound for as long as the test passes. That is valid across the search.
+    This is said of the rows that are not held out, and also of the population that they come from.
+    The held-out rows must be a random sample that the model did not learn from.
+
+    The candidates are the percentiles of the other rows' scores. From each of up to four starts,
+    which share the risk, the bound is lowered for as long as the binomial test passes. The result
+    is the lowest of those bounds at which the hypergeometric test passes too.
 
     Args:
         scores: Higher for surer rows, `[N]`.
         held_out: The rows whose class is known, `bool[N]`.
         wrong: Those of them that the model gets wrong, `bool[N]`.
-        max_error, confidence: Both between 0 and 1.
+        max_error: The largest share of wrong rows to allow.
+        confidence: The probability with which the bound must hold.
+        weights: How much of an independent row each row is, `[N]`. Give 1/3 to each of three
+            copies, and 0 to a row that is to be left out.
 
     Returns:
         The exclusive bound, which is infinite if no row can be trusted.
-    """
-    scores, held_out, wrong = jnp.asarray(scores, jnp.float32), *map(jnp.asarray, (held_out, wrong))
-    pool = jnp.where(held_out & ~held_out.all(), jnp.nan, scores)
-    bounds = jnp.nanquantile(pool, jnp.linspace(1, 0, _GRID + 1)[1:], method="lower")
-    bounds = bounds.at[-1].set(-jnp.inf)
 
-    def p_value(bound: Array) -> Array:
-        above = held_out & (scores > bound)
-        errors, right = jnp.sum(above & wrong), jnp.sum(above & ~wrong)
-        at_most = jax.scipy.special.betainc(jnp.maximum(right, 1.0), errors + 1.0, 1 - max_error)
-        return jnp.where(right > 0, at_most, 1)
+    Example:
+        >>> bound = trust_threshold(scores, held_out=truth >= 0, wrong=predicted != truth)
+        >>> trusted = scores > bound
+    """
+    scores, wrong = jnp.asarray(scores, jnp.float32), jnp.asarray(wrong)
+    known, unknown = jnp.where(held_out, weights, 0.0), jnp.where(held_out, 0.0, weights)
+    ranked = jnp.where(unknown.any(), unknown, known) > 0
+    levels = jnp.linspace(1, 0, _GRID + 1)[1:]
+    bounds = jnp.nanquantile(jnp.where(ranked, scores, jnp.nan), levels, method="lower")
+    # A little below each percentile, so that rows which tie for the top score are tested too.
+    bounds = (bounds - 1e-4 * abs(bounds)).at[-1].set(-jnp.inf)
+
+    def p_values(bound: Array) -> tuple[Array, Array]:
+        above = scores > bound
+        errors, right = jnp.sum(known * (above & wrong)), jnp.sum(known * (above & ~wrong))
+        return (
+            _binomial(errors, right, max_error),
+            _hypergeometric(errors, right, jnp.sum(unknown * above), max_error),
+        )
 
     # The starts depend on the number of labels alone: each takes twice the rows of the one before.
     risk, doublings = 1 - confidence, jnp.arange(_MOST_STARTS)
-    shares = _ROOM * jnp.log(risk / (doublings + 1)) / jnp.log(1 - max_error) / held_out.sum()
+    shares = _ROOM * jnp.log(risk / (doublings + 1)) / jnp.log(1 - max_error) / known.sum()
     count = jnp.maximum(jnp.sum(shares * 2**doublings < 1), 1)
     first = jnp.maximum(shares[count - 1], 0.1)
     starts = jnp.minimum(jnp.ceil(_GRID * first * 2**doublings), _GRID) - 1
 
+    of_population, of_these_rows = lax.map(p_values, bounds)
     begun = (jnp.arange(_GRID) >= starts[:, None]) & (doublings < count)[:, None]
-    failed = begun & ~(lax.map(p_value, bounds) <= risk / count)
-    passed = begun & (jnp.cumsum(failed, axis=1) == 0)
-    return jnp.where(passed.any(axis=0), bounds, jnp.inf).min()
+    failed = begun & ~(of_population <= risk / count)
+    passed = jnp.any(begun & (jnp.cumsum(failed, axis=1) == 0), axis=0)
+    return jnp.where(passed & (of_these_rows <= risk / count), bounds, jnp.inf).min()
+
+
+def _binomial(errors: Array, right: Array, max_error: ArrayLike) -> Array:
+    """The chance of so few held-out errors, if the population's error were `max_error`."""
+    at_most = jax.scipy.special.betainc(jnp.maximum(right, 1.0), errors + 1.0, 1 - max_error)
+    return jnp.where(right >= 1, at_most, 1)
+
+
+def _hypergeometric(errors: Array, right: Array, rows: Array, max_error: ArrayLike) -> Array:
+    """The chance of so few held-out errors, if more than `max_error` of `rows` others were wrong.
+
+    That tail is the chance that one beta variable exceeds another. In this form the counts need
+    not be whole, and the cost does not grow with them.
+    """
+    too_many = jnp.floor(max_error * rows + 1e-4) + 1
+    ours, our_mass = _beta_log_odds(errors + 1, jnp.maximum(right, 1))
+    theirs, their_mass = _beta_log_odds(too_many, jnp.maximum(rows - too_many, 0) + 1)
+    below = jnp.interp(ours, theirs, jnp.cumsum(their_mass) - their_mass / 2)
+    return jnp.where(rows > 0, jnp.sum(our_mass * below), 0)
+
+
+def _beta_log_odds(a: Array, b: Array) -> tuple[Array, Array]:
+    """A grid over the log odds of a Beta(a, b) variable, and the probability of each point."""
+    grid = jnp.log(a / b) + jnp.sqrt(1 / a + 1 / b) * jnp.linspace(-9, 9, 241)
+    return grid, jax.nn.softmax(a * grid - (a + b) * jax.nn.softplus(grid))
 
 
 @pytree
 class Trusted:
     """Keeps the rows whose logit margin is above `trust_threshold`.
 
-    `init` finds that from `evidence.held_out`, and it is the state. It holds for the model that
-    gave `init` its logits.
+    `init` finds the threshold from `evidence.held_out`, and it is the state. It holds for the model
+    that gave `init` its logits.
+
+    Attributes:
+        max_error: The largest share of wrong rows to allow.
+        confidence: The probability with which the bound must hold.
+
+    Example:
+        >>> evidence = Evidence(labels, logits, held_out=validation_labels)
+        >>> selection, _ = Trusted().update(Trusted().init(key, evidence), evidence)
     """
 
     max_error: float = traced(0.05, high=1)
@@ -86,15 +150,20 @@ class Trusted:
             raise InputError(
                 "Trusted needs Evidence(held_out=...): labels that the model never saw."
             )
-        blind = Evidence(jnp.full_like(evidence.labels, -1), evidence.logits)
-        guess, known = proposal(blind, None), evidence.held_out >= 0
-        wrong = guess.labels != evidence.held_out
-        return trust_threshold(margin(blind, guess), known, wrong, self.max_error, self.confidence)
+        blind = replace(evidence, labels=jnp.full_like(evidence.labels, UNLABELED))
+        guess, answers = proposal(blind, None), replace(evidence, labels=evidence.held_out)
+        return trust_threshold(
+            margin(blind, guess),
+            held_out=answers.labeled,
+            wrong=guess.labels != answers.labels,
+            max_error=self.max_error,
+            confidence=self.confidence,
+            weights=answers.labeled | (answers.unlabeled & evidence.unlabeled),
+        )
 
     def update(
         self, state: Array, evidence: Evidence, selection: Selection | None = None
     ) -> tuple[Selection, Array]:
         selection = proposal(evidence, selection)
-        return narrow(
-            evidence, selection, margin(evidence, selection) > jnp.maximum(state, 0)
-        ), state
+        keep = margin(evidence, selection) > jnp.maximum(state, 0)
+        return narrow(evidence, selection, keep), state
