@@ -8,6 +8,7 @@ Example:
 """
 
 from ssljax.select.adaptive import Aligned, AlignedSoftWeight, Curriculum, SelfAdaptive, SoftWeight
+from ssljax.select.familiar import Coverage, Familiar
 from ssljax.select.gmm import GMM
 from ssljax.select.masks import confidence_mask, dominated_clusters, percentile_mask, top_k_mask
 from ssljax.select.scores import Agree, Confidence, Percentile, TopK, Weighted
@@ -21,8 +22,10 @@ __all__ = [
     "Aligned",
     "AlignedSoftWeight",
     "Confidence",
+    "Coverage",
     "Curriculum",
     "Evidence",
+    "Familiar",
     "Percentile",
     "Selection",
     "Selector",
