@@ -1,0 +1,151 @@
+"""Rows that are not independent: copies, near-copies and the user's own groups.
+
+A group stays on one side of every split, and counts once. A held-out row whose copy was trained on
+would otherwise make any model look right.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse, spatial
+
+_SKETCH_DIMS = 48  # Random projections keep distances to about a tenth.
+_TREE_DIMS = 8  # A k-d tree is quick in few dimensions only.
+_MOST_NEAR_COPIES = 24
+_MOST_ROWS_SEARCHED = 20_000
+_NEAR = 0.15  # Of the distance between two random rows.
+_GAP = 3.0  # The next row is at least this many times further away than the near-copies.
+_LARGEST_SHARE = 0.05  # So many rows in one spot are a tight class, and not copies.
+_BLOCK_VALUES = 2**22
+
+
+def find(
+    x: NDArray, labeled: NDArray, units: NDArray | float = 1.0, given: NDArray | None = None
+) -> NDArray:
+    """Joins copies, near-copies and the rows that share a given group.
+
+    Args:
+        x: The rows, `[N, ...]`.
+        labeled: The rows that have a label, `bool[N]`.
+        units: What to divide a row by, so that its values are comparable.
+        given: The user's group of each row, `int[N]`.
+
+    Returns:
+        Each row's group, `int[N]`. Groups are numbered in the order of their first rows.
+
+    Example:
+        >>> x = np.random.default_rng(0).normal(size=(3, 5))[[0, 1, 0, 2]]
+        >>> find(x, labeled=np.ones(4, bool)).tolist()
+        [0, 1, 0, 2]
+    """
+    rows = np.arange(len(x))
+    units = np.broadcast_to(units, x.shape[1:]).ravel()
+    x = x.reshape(len(x), -1)
+    hashes, sketch = _summaries(x, units)
+    _, firsts, value = np.unique(hashes, return_index=True, return_inverse=True)
+    copied = ~_equal_by_chance(x, value, firsts, labeled)
+    # In a large pool, near-copies that no label belongs to change no split and no bound.
+    searched = np.unique(value[labeled]) if len(x) > _MOST_ROWS_SEARCHED else np.arange(len(firsts))
+    near = _near_copies(sketch[firsts], searched, _continuous_columns(x))
+    links = [np.stack([rows, firsts[value]])[:, copied], firsts[near]]
+    if given is not None:
+        _, leaders, group = np.unique(given, return_index=True, return_inverse=True)
+        links.append(np.stack([rows, leaders[group]]))
+    ends = np.concatenate(links, axis=1)
+    graph = sparse.coo_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(len(x), len(x)))
+    return sparse.csgraph.connected_components(graph, directed=False)[1]
+
+
+def weights(groups: NDArray) -> NDArray:
+    """One over the size of each row's group among these rows, so that a group counts once.
+
+    Example:
+        >>> weights(np.array([7, 3, 7])).tolist()
+        [0.5, 1.0, 0.5]
+    """
+    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    return 1 / sizes[group]
+
+
+def _summaries(x: NDArray, units: NDArray) -> tuple[NDArray, NDArray]:
+    """A hash of each row, and its coordinates along a few random, orthogonal axes."""
+    rng = np.random.default_rng(0)
+    factors = rng.integers(2**64, size=x.shape[1], dtype=np.uint64) | 1
+    axes = np.linalg.qr(rng.normal(size=(x.shape[1], min(x.shape[1], _SKETCH_DIMS))))[0]
+    axes /= units[:, None]
+    hashes, sketch = [], []
+    for block in np.array_split(x, x.size // _BLOCK_VALUES + 1):
+        values = np.add(block, 0.0, dtype=np.float64)  # Adding zero turns -0.0 into 0.0.
+        bits = values.view(np.uint64)
+        hashes.append((bits ^ (bits >> 32)) @ factors)
+        sketch.append((values - x[0]) @ axes)
+    return np.concatenate(hashes), np.concatenate(sketch)
+
+
+def _equal_by_chance(x: NDArray, value: NDArray, firsts: NDArray, labeled: NDArray) -> NDArray:
+    """The rows that equal others because the columns have few values, as three yes-or-no ones do.
+
+    Args:
+        x: `[N, D]`.
+        value: Which of the distinct rows each row is, `int[N]`.
+        firsts: Where each distinct row first stands.
+        labeled: `bool[N]`.
+    """
+    sizes = np.bincount(value)
+    repeated = np.flatnonzero(sizes > 1)
+    # How often independent columns would give each repeated row, judging by the other rows.
+    expected, others = np.full(len(repeated), float(len(x))), len(x) - sizes[repeated]
+    enough = 0.02 * (sizes[repeated] - 1)  # Real columns are correlated, so far less will do.
+    for column in x.T:
+        if np.all(expected < enough):
+            break
+        _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
+        expected *= (counts[level[firsts[repeated]]] - sizes[repeated]) / np.maximum(others, 1)
+    common = sizes[repeated] > max(_LARGEST_SHARE * len(x), _MOST_NEAR_COPIES)
+    by_chance = np.isin(value, repeated[(expected >= enough) | common])
+
+    # Chance gives a labeled twin to unlabeled rows as often as to labeled ones.
+    has_twin = by_chance & (np.bincount(value, labeled)[value] - labeled > 0)
+    if labeled.any() and not labeled.all():
+        excess = has_twin[labeled].mean() - has_twin[~labeled].mean()
+        if excess > 2 * np.sqrt(1 / labeled.sum() + 1 / np.sum(~labeled)):
+            return np.zeros(len(x), bool)
+    return by_chance
+
+
+def _continuous_columns(x: NDArray) -> int:
+    """The number of columns in which two random rows seldom agree, or 1 if there is none."""
+    some, others = np.random.default_rng(0).integers(len(x), size=(2, 200))
+    return max(int(np.sum(np.mean(x[some] != x[others], axis=0) > 0.75)), 1)
+
+
+def _near_copies(points: NDArray, searched: NDArray, dims: int) -> NDArray:
+    """Pairs of distinct `points`, `int[2, P]`, that are close, and far from all the others.
+
+    Args:
+        points: The distinct rows.
+        searched: Those whose near-copies are wanted, as indices.
+        dims: The number of directions in which chance can bring two rows close.
+    """
+    most = min(_MOST_NEAR_COPIES, int(_LARGEST_SHARE * len(points))) - 1
+    if most < 1 or not len(searched):
+        return np.zeros((2, 0), int)
+    some, others = np.random.default_rng(0).integers(len(points), size=(2, 1000))
+    near = _NEAR * np.median(np.linalg.norm(points[some] - points[others], axis=1))
+    tree = spatial.KDTree(points[:, :_TREE_DIMS])
+    neighbors, gaps, distances = [], [], []
+    for block in np.array_split(searched, len(searched) // 2000 + 1):
+        found = tree.query(points[block, :_TREE_DIMS], k=most + 2, eps=2)[1]
+        distance = np.linalg.norm(points[found] - points[block, None], axis=2)
+        order = distance.argsort(axis=1)[:, 1:]  # The nearest is the point itself.
+        neighbors.append(np.take_along_axis(found, order, axis=1)[:, :-1])
+        distance = np.take_along_axis(distance, order, axis=1)
+        distances.append(distance[:, :-1])
+        gaps.append(distance[:, 1:] / (distance[:, :-1] + 1e-9 * near + 1e-300))
+    gap = np.where(np.concatenate(distances) < near, np.concatenate(gaps), 0)
+
+    # In D dimensions, chance leaves a gap of r beside one row in r^D. So in few dimensions a gap
+    # must be wider, unless more rows have one than chance could explain.
+    widespread = np.mean(gap.max(axis=1) > _GAP) > 0.6
+    wide = gap > (_GAP if widespread else max(_GAP, 1e4 ** (1 / dims)))
+    row, rank = np.nonzero(np.cumsum(wide[:, ::-1], axis=1)[:, ::-1])
+    return np.stack([searched[row], np.concatenate(neighbors)[row, rank]])
