@@ -1,124 +1,186 @@
-"""What a user asks for, and how that becomes a study."""
+"""What a user asks for, and what that means for each stage of the pipeline."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
+from typing import Any, Literal, TypeVar
 
 import flax.linen as nn
 import optax
-from sklearn.base import BaseEstimator
+from numpy.typing import NDArray
 
-from ssljax import hyperparameters, recipes
+from ssljax import encoders, hyperparameters, models, recipes
 from ssljax.data import sources, split
-from ssljax.data.dataset import Dataset, Layout
-from ssljax.data.split import Split
-from ssljax.run import fitting
-from ssljax.run.fitting import Training
-from ssljax.study import hosted, study
-from ssljax.study.search import Search
-from ssljax.types import UNLABELED, InputError
+from ssljax.data.dataset import DEFAULT_DATA_DIR, Dataset, ReadOptions
+from ssljax.data.kinds import Kind
+from ssljax.data.problem import Problem
+from ssljax.data.tasks import TASKS
+from ssljax.hyperparameters import Value, require_choice
+from ssljax.learners import Learner
+from ssljax.run.trainer import LearnerTrainer, Trainer
+from ssljax.study.blend import Blend
+from ssljax.study.comparison import Questions
+from ssljax.types import InputError
 
 DEFAULT_MAX_ERROR = 0.05
+KINDS = tuple(kind.value for kind in Kind if kind != Kind.EMBEDDINGS)
+_BLENDED_KINDS = (Kind.VECTORS, Kind.EMBEDDINGS)
+
+_T = TypeVar("_T")
+
+
+def _flag(default: _T, meaning: str, positional: bool = True) -> _T:
+    """Declares a field that is also a flag of `ssljax train`, with `meaning` as its help."""
+    return dataclasses.field(default=default, metadata={"help": meaning}, kw_only=not positional)
+
+
+@dataclasses.dataclass(frozen=True)
+class Prepared:
+    """A job's problem, and the trainer of its learner."""
+
+    problem: Problem
+    trainer: LearnerTrainer
+
+    @property
+    def learner(self) -> Learner:
+        return self.trainer.learner
 
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    """The flags of `ssljax train`. `settings` holds those of `--set`.
+    """A training to run. Each flag of `ssljax train` is a field, and `--help` explains them all.
 
-    From Python, `model` may also be a Linen module, and `optimizer` replaces AdamW.
+    Attributes:
+        model: A name, or from Python also a Linen module.
+        optimizer: An Optax optimizer, in place of the preset's.
+        settings: What `--set` gives, by short or full name, such as `{"model.dropout": 0.2}`.
+        stored_settings: Those of an earlier release's run, which `train` fills in to resume it.
+
+    Example:
+        >>> result = train(Job(data="survey.csv", label_column="diagnosis", workdir="runs/survey"))
     """
 
-    data: str = "digits"
-    data_dir: str = sources.DEFAULT_DATA_DIR
-    test_data: str | None = None
-    label_column: str = Layout.label_column
-    id_column: str | None = None
-    category_columns: Sequence[str] = ()
-    encoding: str | None = None
-    labels: int | None = None
-    unlabeled: int | None = None
-    validation: int | None = None
-    method: str = "auto"
-    model: str | nn.Module | None = None
+    data: str = _flag("digits", f"{sources.SOURCES}.")
+    data_dir: str = _flag(DEFAULT_DATA_DIR, "Where named data sets are kept.")
+    test_data: str | None = _flag(None, "Labeled rows to test on, of the same kind as `data`.")
+    label_column: str = _flag("label", "In a table. A blank label means unlabeled.")
+    id_column: str | None = _flag(None, "In a table: copied, never learned from. Default: id.")
+    group_column: str | None = _flag(
+        None, "In a table: rows that share its value stay on one side of every split.", False
+    )
+    category_columns: Sequence[str] = _flag((), "In a table: codes that look like numbers.")
+    encoding: str | None = _flag(None, "Of a CSV file, where it cannot be detected.")
+    date_order: str | None = _flag(None, "dmy or mdy, for dates that could be either.", False)
+    kind: str = _flag("auto", f"What an array or a folder holds: auto, {', '.join(KINDS)}.", False)
+    task: str = _flag("auto", "auto, classification or regression.", False)
+    encoder: str = _flag("auto", "auto, none, a Hugging Face name or a local folder.", False)
+    labels: int | None = _flag(
+        None, "Keep this many, balanced by class. Default: all, or 50 for digits."
+    )
+    unlabeled: int | None = _flag(None, "Use at most this many unlabeled rows.")
+    validation: int | None = _flag(None, "For tuning: test on this many held-out training rows.")
+    method: str = _flag("auto", "One from `ssljax methods`, or your own as package.module:name.")
+    model: str | nn.Module | None = _flag(
+        None, f"One of {', '.join(models.MODELS)}. Each method has a default."
+    )
     optimizer: optax.GradientTransformation | None = None
-    preset: str = "default"
-    augment: str = "default"
-    seed: int = 0
-    steps: int | None = None
-    settings: Mapping[str, hyperparameters.Value] = dataclasses.field(default_factory=dict)
-    baseline: bool = True
-    max_error: float | None = None
-    strict_trust: bool = False
-    workdir: str | None = None
-
-    def load(self) -> Dataset:
-        columns = self.label_column, self.id_column, tuple(self.category_columns)
-        dataset = sources.load(
-            self.data, self.data_dir, Layout(*columns, self.encoding, self.test_data)
-        )
-        return dataset if self.validation is None else split.hold_out(dataset, self.validation)
-
-    def pose(self, dataset: Dataset) -> Split:
-        """The problem that this job poses on `dataset`."""
-        return split.split(dataset, self.seed, self.labels, self.unlabeled)
-
-    def prepare(self, dataset: Dataset) -> Training:
-        return self.training(self.pose(dataset))
-
-    def training(self, problem: Split) -> Training:
-        """The problem with this job's learner."""
-        choices = self.model, self.preset, self.augment, self.steps, self.settings, self.optimizer
-        learner = recipes.build(problem.data, self.method, *choices)
-        return Training(problem, learner, learner.plan, self.seed)
-
-    def search(self, problem: Split) -> Search | None:
-        """What `auto` does with vectors, unless the job names a part of a network's training."""
-        plain = (self.model, self.optimizer, self.preset) == (None, None, "default")
-        if not (self.method == "auto" and problem.data.x.ndim == 2 and plain):
-            return None
-        recipes.choose_augment(self.augment, images=False, paper=False, linear=False)
-        return hyperparameters.override(Search(), self.settings)
-
-    def conduct(self, problem: Split, own: bool, folder: Path | None) -> study.Study:
-        """Trains, silently if there is no `folder`. Call it in `devices.use`.
-
-        The user's `own` rows get a trust threshold unasked. It can cost a second training.
-        """
-        search, no_baseline = self.search(problem), self._no_baseline(problem)
-
-        def train(part: Split, place: Path | None, baseline: bool) -> study.Contest:
-            if search:  # Its baseline comes with its own held-out labels, at little cost.
-                return search(part, self.seed, place, no_baseline is None)
-            if isinstance(self.model, BaseEstimator):
-                method = "self_training" if self.method == "auto" else self.method
-                rules = replace(self, method=method, model="knn").training(part).learner
-                return hosted.contest(self.model, rules, part, self.seed, baseline)
-            # A recipe follows the number of labels, and a trial must judge the final learner.
-            training = replace(self.training(problem), problem=part)
-            remark = "" if place == folder else ", some labels held out"
-            title = recipes.resolve(self.method, part.data, self.model, self.preset) + remark
-            run, alone = fitting.fit(training, place, title if place else None), None
-            if baseline:
-                matched, title = training.baseline(run.progress.step), f"labels alone{remark}"
-                alone = fitting.fit(matched, place and place / "baseline", title if place else None)
-            return study.Contest(run, alone)
-
-        unasked = DEFAULT_MAX_ERROR if own or self.strict_trust else None
-        max_error = unasked if self.max_error is None else self.max_error or None
-        questions = study.Questions(no_baseline, max_error, self.strict_trust, self.seed)
-        return study.conduct(problem, train, questions, folder)
+    preset: str = _flag("default", f"The defaults to use: {', '.join(recipes.PRESETS)}.")
+    augment: str = _flag("default", "default (by the kind of data), photo (with flips) or none.")
+    seed: int = _flag(0, "Picks the labeled rows, and drives training.")
+    steps: int | None = _flag(None, "Training steps, over all rounds.")
+    settings: Mapping[str, Value] = dataclasses.field(default_factory=dict)
+    baseline: bool = _flag(True, "Also train on the labels alone.")
+    max_error: float | Literal["auto"] | None = _flag(
+        "auto",
+        "The most error among trusted predictions, or 0 for none. Default: 0.05 for your own data.",
+    )
+    strict_trust: bool = _flag(False, "Set labels aside, to make that bound exact.")
+    workdir: str | None = _flag(None, "The same job resumes here. Default: a new folder in runs/.")
+    stored_settings: Mapping[str, Value] | None = dataclasses.field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        hyperparameters.require_choice(self.method, recipes.summaries(), "--method")
-        if self.max_error is not None and not 0 <= self.max_error < 1:
-            raise InputError(f"--max_error is a share, such as 0.05, and not {self.max_error}.")
+        if self.method != "auto":
+            recipes.find(self.method)
+        require_choice(self.task, ["auto", *TASKS], "`task`")
+        require_choice(self.kind, ["auto", *KINDS], "`kind`")
+        require_choice(self.preset, recipes.PRESETS, "`preset`")
+        require_choice(self.augment, recipes.AUGMENTS, "`augment`")
+        if self.date_order is not None:
+            require_choice(self.date_order, ["dmy", "mdy"], "`date_order`")
+        if not 0 <= self.seed < 2**32:
+            raise InputError(f"`seed` must be from 0 to {2**32 - 1:,}, not {self.seed}.")
+        if self.unlabeled is not None and self.unlabeled < 0:
+            raise InputError(f"`unlabeled` must be at least 0, not {self.unlabeled}.")
+        if self.max_error not in ("auto", None) and not 0 <= float(self.max_error or 0) < 1:
+            raise InputError(f"`max_error` is a share, such as 0.05, and not {self.max_error}.")
         if self.strict_trust and self.max_error == 0:
-            raise InputError("--max_error=0 trusts nothing, so leave out --strict_trust.")
+            raise InputError("`max_error=0` trusts nothing, so leave out `strict_trust`.")
 
-    def _no_baseline(self, problem: Split) -> str | None:
-        if UNLABELED not in problem.labels:
+    def read(self) -> Dataset:
+        """The stage `read`: the rows of `data`, as their reader gives them."""
+        options = self._subset(ReadOptions, category_columns=tuple(self.category_columns))
+        return sources.read(self.data, options)
+
+    def encode(self, dataset: Dataset) -> Dataset[NDArray]:
+        """The stage `encode`: the rows as arrays, with any `validation` rows as the test set."""
+        dataset = encoders.encode(dataset, self.encoder, self.kind)
+        return dataset if self.validation is None else split.hold_out(dataset, self.validation)
+
+    def split(self, dataset: Dataset[NDArray]) -> Problem:
+        """The stage `split`: the problem that this job makes of an encoded data set."""
+        return split.split(dataset, self.seed, labels=self.labels, unlabeled=self.unlabeled)
+
+    def load(self) -> Dataset[NDArray]:
+        """Reads and encodes the data."""
+        return self.encode(self.read())
+
+    def prepare(self, dataset: Dataset[NDArray]) -> Prepared:
+        """Splits what `load` gave, and builds the learner, as a sweep needs them."""
+        problem = self.split(dataset)
+        return Prepared(problem, self._learner_trainer(problem))
+
+    def method_name(self, problem: Problem) -> str:
+        """The method that runs. It stays `auto` for the blend."""
+        return "auto" if self._blends(problem) else recipes.resolve(problem, self.choices)
+
+    def trainer(self, problem: Problem) -> Trainer:
+        """What the stage `fit` trains."""
+        if self._blends(problem):
+            recipes.require_no_network_choices(self.choices, "the blend that `auto` fits here")
+            return hyperparameters.override_for_user(Blend(self.seed), self.settings)
+        if hasattr(self.model, "fit"):
+            return recipes.hosted(problem, self.choices, self.seed)
+        return self._learner_trainer(problem)
+
+    def questions(self, problem: Problem, own: bool) -> Questions:
+        """What the stage `judge` is to answer. The user's `own` rows get trust by default."""
+        max_error = None
+        if self.max_error is None or isinstance(self.max_error, str):
+            if own or self.strict_trust:
+                max_error = DEFAULT_MAX_ERROR
+        elif self.max_error > 0:
+            max_error = self.max_error
+        return Questions(self._why_no_baseline(problem), max_error, self.strict_trust, self.seed)
+
+    @property
+    def choices(self) -> recipes.Choices:
+        return self._subset(recipes.Choices)
+
+    def _subset(self, cls: type[_T], **changes: Any) -> _T:
+        """The dataclass `cls`, whose fields are among this job's."""
+        fields = {name: getattr(self, name) for name in cls.__annotations__}
+        return cls(**fields | changes)
+
+    def _learner_trainer(self, problem: Problem) -> LearnerTrainer:
+        return LearnerTrainer(recipes.build(problem, self.choices), self.seed)
+
+    def _blends(self, problem: Problem) -> bool:
+        """`auto` blends on vectors, unless the job names a part of a network's training."""
+        plain = self.model is None and self.optimizer is None and self.preset == "default"
+        return self.method == "auto" and plain and problem.kind in _BLENDED_KINDS
+
+    def _why_no_baseline(self, problem: Problem) -> str | None:
+        if problem.labeled.all():
             return "every row has a label"
-        if self.method != "auto" and not recipes.RECIPES[self.method].uses_unlabeled:
+        if self.method != "auto" and not recipes.find(self.method).uses_unlabeled:
             return "it learns from the labels alone"
         return None if self.baseline else "it has no baseline on the labels alone"

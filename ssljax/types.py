@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 PyTree = Any
 Metrics = dict[str, Array]
 UNLABELED = -1
+# Every class that `pytree` has declared, under its `stored_name`.
+PYTREES: dict[str, type] = {}
 
 _T = TypeVar("_T")
 
@@ -22,14 +24,48 @@ class InputError(ValueError):
 
 
 def traced(default: _T, low: float = 0, high: float = math.inf) -> _T:
-    """Declares a hyperparameter that is a leaf: changing it compiles nothing."""
+    """Declares a setting that is a leaf of its pytree, so that changing it compiles nothing.
+
+    Args:
+        default: Its value unless it is set.
+        low, high: The range that a user's value must lie in.
+
+    Returns:
+        A dataclass field.
+
+    Example:
+        >>> entropy_weight: float = traced(0.3)
+    """
     return dataclasses.field(default=default, metadata={"range": (low, high)})
 
 
 def static(default: _T, low: float = 0, high: float = math.inf, among: tuple[str, ...] = ()) -> _T:
-    """Declares a hyperparameter that sets shapes or picks code: changing it recompiles."""
+    """Declares a setting that sets shapes or picks code, so that changing it recompiles.
+
+    Args:
+        default: Its value unless it is set.
+        low, high: The range that a user's number must lie in.
+        among: The choices for a text.
+
+    Returns:
+        A dataclass field.
+
+    Example:
+        >>> num_views: int = static(2, low=1)
+    """
     metadata = {"static": True, "range": (low, high), "among": among}
     return dataclasses.field(default=default, metadata=metadata)
+
+
+def fixed(default: _T) -> _T:
+    """Declares a field that picks code, and is no setting: no user sets it by name."""
+    return dataclasses.field(default=default, metadata={"static": True})
+
+
+def stored_name(cls: type) -> str:
+    """What a saved model calls a class. Ours have no module in it, so that they can move."""
+    ours = cls.__module__.partition(".")[0] == "ssljax"
+    return cls.__name__ if ours else f"{cls.__module__}:{cls.__qualname__}"
 
 
 @dataclass_transform(frozen_default=True)
@@ -38,17 +74,30 @@ def pytree(cls: type[_T]) -> type[_T]:
 
     With `register_dataclass`, the structures of two classes with as many fields compare equal
     (JAX 0.10.2), and `jit` now and then runs the program of one for the other.
+
+    Args:
+        cls: A class with annotated fields, as for `dataclasses.dataclass`.
+
+    Returns:
+        The same class.
+
+    Example:
+        >>> @pytree
+        ... class Entropy(Method):
+        ...     entropy_weight: float = traced(0.3)
     """
-    fields = dataclasses.fields(dataclasses.dataclass(frozen=True)(cls))  # type: ignore[arg-type]
-    fixed = [field.name for field in fields if field.metadata.get("static")]
-    leaves = [field.name for field in fields if field.name not in fixed]
+    declared: Any = dataclasses.dataclass(frozen=True)(cls)
+    fields = dataclasses.fields(declared)
+    PYTREES[stored_name(cls)] = cls
+    statics = [field.name for field in fields if field.metadata.get("static")]
+    leaves = [field.name for field in fields if field.name not in statics]
 
     def flatten(node: _T) -> tuple[list, tuple]:
         children = [(jax.tree_util.GetAttrKey(name), getattr(node, name)) for name in leaves]
-        return children, (cls, *(getattr(node, name) for name in fixed))
+        return children, (cls, *(getattr(node, name) for name in statics))
 
     def unflatten(form: tuple, children: Iterable) -> _T:
-        return cls(**dict(zip(fixed + leaves, (*form[1:], *children), strict=True)))
+        return cls(**dict(zip(statics + leaves, (*form[1:], *children), strict=True)))
 
     jax.tree_util.register_pytree_with_keys(cls, flatten, unflatten)
     return cls
@@ -85,20 +134,26 @@ class Selection:
 
 @pytree
 class Scaling:
-    """The affine map from stored values to a model's inputs, which `bound` may clip."""
+    """The affine map from stored values to a model's inputs, which `bound` may clip.
+
+    Rows of `tokens` pass unchanged.
+    """
 
     offset: Array
     scale: Array
     bound: Array | None = None
+    tokens: bool = fixed(False)
 
     def __call__(self, x: Array | NDArray) -> Array:
+        if self.tokens:
+            return jnp.asarray(x)
         scaled = (x.astype(jnp.float32) - self.offset) * (1 / self.scale)
         return scaled if self.bound is None else scaled.clip(-self.bound, self.bound)
 
 
 @pytree
 class Data:
-    """The training rows. They never change, and hold no label that a learner may not see.
+    """The training rows on the devices. They never change, and hold no hidden label.
 
     Attributes:
         x: Images `[N, H, W, channels]` or vectors `[N, D]`, in their stored type.

@@ -7,5 +7,14 @@ from ssljax.augment.augment import Augment, Identity
 from ssljax.augment.handwriting import Handwriting
 from ssljax.augment.noisy import FeatureNoise, ShiftAndNoise
 from ssljax.augment.photo import Photo
+from ssljax.augment.tokens import TokenDropout
 
-__all__ = ["Augment", "FeatureNoise", "Handwriting", "Identity", "Photo", "ShiftAndNoise"]
+__all__ = [
+    "Augment",
+    "FeatureNoise",
+    "Handwriting",
+    "Identity",
+    "Photo",
+    "ShiftAndNoise",
+    "TokenDropout",
+]

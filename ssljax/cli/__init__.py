@@ -1,6 +1,7 @@
 """The `ssljax` command. It imports JAX only when there is work, so that `--help` is quick."""
 
 import contextlib
+import contextvars
 import logging
 import os
 import shutil
@@ -27,7 +28,7 @@ def configure_process() -> None:
     import jax
 
     logging.getLogger("absl").setLevel(logging.ERROR)
-    if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "ssljax"
         # JAX's own limit stops all writing once a kill has cut one entry in two.
         with contextlib.suppress(OSError):
@@ -52,13 +53,17 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def exit_code(work: Callable[[], None]) -> int:
     """Runs a program's `work`. What the user can put right ends in one message."""
+    from ssljax.cli.flags import as_flags
+    from ssljax.run import display
     from ssljax.types import InputError
 
+    context = contextvars.copy_context()
+    context.run(display.spelling.set, as_flags)
     try:
         configure_process()
-        work()
+        context.run(work)
     except (InputError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {as_flags(str(error))}", file=sys.stderr)
         return 2
     except MemoryError:
         print("Error: The data does not fit in memory. Use a part of it.", file=sys.stderr)

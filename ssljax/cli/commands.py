@@ -4,14 +4,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 import jax
+from absl.flags import DEFINE_integer, DEFINE_string, FlagValues
 from absl.flags import Error as FlagError
-from absl.flags import FlagValues
 
 from ssljax import recipes, training
 from ssljax.cli import flags
 from ssljax.data import sources
 from ssljax.hyperparameters import require_choice
 from ssljax.report import predictions
+from ssljax.run import display
 from ssljax.run.predictor import Predictor
 from ssljax.types import InputError
 
@@ -37,10 +38,27 @@ def _parse(command: str, values: FlagValues, arguments: list[str]) -> None:
         raise InputError(f"{stray[0]!r} is not a flag. Write flags as --name=value.")
 
 
+def _define_train(values: FlagValues) -> None:
+    flags.define_job(values)
+    first = "Several hosts: host:port of the first, or auto."
+    DEFINE_string("coordinator", None, first, flag_values=values)
+    count, index = "Several hosts: how many processes.", "Several hosts: this process's number."
+    DEFINE_integer("num_processes", None, count, lower_bound=1, flag_values=values)
+    DEFINE_integer("process_id", None, index, lower_bound=0, flag_values=values)
+
+
+def _define_predict(values: FlagValues) -> None:
+    DEFINE_string("workdir", None, "The folder of a finished run.", flag_values=values)
+    flags.define(values, ["data", "data_dir", "encoding", "date_order"], data=None)
+    own = "Your package.module:name, if that defines a model of its own."
+    DEFINE_string("method", None, own, flag_values=values)
+    DEFINE_string("output", "predictions.csv", "A new CSV file.", flag_values=values)
+
+
 def _train(values: FlagValues) -> None:
-    request = flags.read_job(values)
+    job = flags.read_job(values)
     _join_hosts(values.coordinator, values.num_processes, values.process_id)
-    training.train(request)
+    training.train(job)
 
 
 def _join_hosts(coordinator: str | None, count: int | None, index: int | None) -> None:
@@ -79,14 +97,22 @@ def _predict(values: FlagValues) -> None:
     output = Path(values.output).expanduser()
     if output.exists():
         raise InputError(f"{output} exists. Remove it, or choose another --output.")
-    predictor = Predictor.load(Path(values.workdir).expanduser() / "model")
-    rows = sources.load_features(values.data, predictor.reader, values.data_dir, values.encoding)
+    if values.method not in (None, "auto"):
+        recipes.find(values.method)  # Importing it defines any model of its own.
+    predictor = Predictor.load(values.workdir)
+    assert predictor.reader is not None, "A saved model has one."
+    rows = sources.load_features(
+        values.data,
+        predictor.reader,
+        data_dir=values.data_dir,
+        encoding=values.encoding,
+        date_order=values.date_order,
+    )
     for note in rows.notes:
-        print(note)
-    logits = predictor.outputs(rows.x)
+        display.show(note)
     output.parent.mkdir(parents=True, exist_ok=True)
-    predictions.write(output, predictor, logits, rows.ids)
-    print(f"Wrote {len(logits):,} predictions to {output}")
+    predictions.write(output, predictions.table(predictor, predictor.outputs(rows.x), rows.ids))
+    print(f"Wrote {len(rows.x):,} predictions to {output}")
 
 
 def _methods(values: FlagValues) -> None:
@@ -96,7 +122,7 @@ def _methods(values: FlagValues) -> None:
 
 _Action = Callable[[FlagValues], None]
 _COMMANDS: dict[str, tuple[_Action, _Action]] = {
-    "train": (flags.define_train, _train),
-    "predict": (flags.define_predict, _predict),
+    "train": (_define_train, _train),
+    "predict": (_define_predict, _predict),
     "methods": (lambda values: None, _methods),
 }

@@ -1,105 +1,134 @@
-"""A data set on the host, and the checks that every source's arrays pass."""
+"""A data set as it was read, and the two protocols that turn a user's rows into arrays."""
 
 import dataclasses
-import math
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
-import numpy as np
 from numpy.typing import NDArray
 
+from ssljax.data.kinds import Kind
 from ssljax.data.labels import Label
-from ssljax.data.limits import require_within
-from ssljax.types import InputError, Scaling
 
-_CHUNK_VALUES = 2**22
+DEFAULT_DATA_DIR = "~/tensorflow_datasets"
 
 # The name of a column that tells the rows apart, and its cells.
 Ids = tuple[str, list[str]]
 
+Rows = TypeVar("Rows")
+
 
 @dataclasses.dataclass(frozen=True)
-class Layout:
-    """The flags of `ssljax train` that say how to read a user's files."""
+class ReadOptions:
+    """The fields of a `Job` that say how to read a user's files."""
 
     label_column: str = "label"
     id_column: str | None = None
+    group_column: str | None = None
     category_columns: tuple[str, ...] = ()
     encoding: str | None = None
+    date_order: str | None = None
     test_data: str | None = None
+    task: str = "auto"
+    kind: str = "auto"
+    data_dir: str = DEFAULT_DATA_DIR
 
 
 @dataclasses.dataclass(frozen=True)
-class Dataset:
-    """Arrays as a source gives them. Labels are as the user wrote them.
+class Files:
+    """Rows that are files, or images in memory, and are not decoded yet."""
+
+    items: Sequence[Path | Any]
+    medium: Literal["image", "sound"]
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+
+@dataclasses.dataclass(frozen=True)
+class Features:
+    """Encoded rows.
 
     Attributes:
-        own: Whether these are the user's own rows, which get a prediction each.
-        default_labels: How many labels to keep when the user does not say. None keeps all.
-        names: The classes, if the labels are indices into them.
-        words: The columns that weigh a text's words, and are not standardized, `bool[D]`.
-        notes: How the source was read, for the user.
-        reader: JSON with which to read more rows of the same kind.
+        x: The array that a model takes.
+        unusual: For each sentence that names something never seen in training, the rows that
+            have it, `bool[N]`.
+        notes: How the rows were read and encoded, for the user.
+        ids: What tells the rows apart, if the source has that.
     """
 
     x: NDArray
-    y: NDArray | None
-    x_test: NDArray | None = None
+    unusual: Mapping[str, NDArray] = dataclasses.field(default_factory=dict)
+    notes: Sequence[str] = ()
+    ids: Ids | None = None
+
+
+class Reader(Protocol):
+    """Reads more rows like those of a training. It is a frozen dataclass, saved with the model."""
+
+    def read(self, source: Any, options: ReadOptions) -> "Dataset":
+        """Reads the rows of a path, or of an object in memory, without labels."""
+
+
+class Encoder(Protocol):
+    """Turns a reader's rows into an array. It is a frozen dataclass, saved with the model."""
+
+    @property
+    def kind(self) -> Kind:
+        """What the array stands for."""
+
+    @property
+    def unscaled(self) -> NDArray | None:
+        """The features that must not be standardized, such as the weights of words, `bool[D]`."""
+
+    def encode(self, rows: Any) -> Features:
+        """Encodes each row, independently of the others."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Dataset(Generic[Rows]):
+    """What a reader found in a source. The rows are a table, files, or once encoded an array.
+
+    Attributes:
+        x, x_test: The training rows, and the test rows if there are any.
+        y, y_test: For classification, indices into `names`, and -1 for an unlabeled row. For
+            regression, the values, and NaN for an unlabeled row. New rows have no `y`.
+        task: `classification` or `regression`.
+        names: The classes, as the user wrote them.
+        reader: It reads more rows of the same kind.
+        encoder: It made the array, if the rows are encoded.
+        ids: What tells the rows apart, if the source has that.
+        groups: A number for each row. Rows that share one stay on one side of every split.
+        own: Whether these are the user's own rows, which get a prediction each.
+        default_labels: How many labels to keep when the user does not say. None keeps all.
+        notes: How the source was read, for the user.
+    """
+
+    x: Rows
+    y: NDArray | None = None
+    x_test: Rows | None = None
     y_test: NDArray | None = None
+    task: str | None = None
+    names: Sequence[Label] | None = None
+    reader: Reader | None = None
+    encoder: Encoder | None = None
+    ids: Ids | None = None
+    groups: NDArray | None = None
     own: bool = False
     default_labels: int | None = None
-    names: Sequence[Label] | None = None
-    words: NDArray | None = None
-    ids: Ids | None = None
     notes: Sequence[str] = ()
-    reader: dict[str, Any] | None = None
 
 
-def chunks(x: NDArray) -> Iterator[tuple[int, NDArray]]:
-    """Runs of rows and where they start, small enough to copy."""
-    size = max(_CHUNK_VALUES // math.prod(x.shape[1:]), 1)
-    for start in range(0, len(x), size):
-        yield start, x[start : start + size]
+@dataclasses.dataclass(frozen=True)
+class FeatureReader:
+    """The first two stages of a training, with which prediction repeats them."""
 
+    reader: Reader
+    encoder: Encoder
 
-def checked_features(x: NDArray, name: str) -> NDArray:
-    """Returns `x` as vectors `[N, D]` or images `[N, H, W, channels]`, in uint8 or float32."""
-    if x.dtype.kind not in "biuf":
-        raise InputError(f"{name} holds {x.dtype} values. Convert the features to numbers.")
-    if x.ndim not in (2, 3, 4) or x.size == 0:
-        raise InputError(
-            f"{name} has shape {x.shape}. Give at least one row, as vectors [N, D] or as "
-            "images [N, H, W] or [N, H, W, channels]."
-        )
-    if x.ndim == 4 and x.shape[1] in (1, 3) and x.shape[3] > 4:
-        raise InputError(
-            f"{name} has shape {x.shape}, with the channels first. Move them last: "
-            "x.transpose(0, 2, 3, 1)."
-        )
-    require_within(len(x), "rows", name)
-    with np.errstate(over="ignore"):
-        x = x.astype(np.uint8 if x.dtype in (np.uint8, bool) else np.float32, copy=False)
-    for start, rows in chunks(x):
-        if x.dtype == np.float32 and not np.isfinite(rows).all():
-            row, *position = np.argwhere(~np.isfinite(rows))[0].tolist()
-            raise InputError(
-                f"{name}{[start + row, *position]} is NaN, infinite or too large for float32. "
-                "Fill in such values, or drop their rows."
-            )
-    return x[..., None] if x.ndim == 3 else x
-
-
-def check_alike(x: NDArray, name: str, shape: tuple[int, ...], scaling: Scaling) -> None:
-    """Refuses rows that a model would misread, given its rows' shape and scaling."""
-    if x.shape[1:] != shape:
-        raise InputError(
-            f"The rows of {name} have shape {x.shape[1:]}, and the training rows {shape}. "
-            "Give both the same shape."
-        )
-    if x.ndim == 4:
-        peak, trained_peak = float(x.max()), float(scaling.offset + scaling.scale)
-        if peak > trained_peak + 8 * scaling.scale or (0 < peak <= 1 and trained_peak >= 16):
-            raise InputError(
-                f"The pixels of {name} reach {peak:g}, and the training images' {trained_peak:g}. "
-                "Put both on the same scale."
-            )
+    def read(self, source: Any, options: ReadOptions | None = None) -> Features:
+        """Reads and encodes the rows of a path, or of an object in memory."""
+        dataset = self.reader.read(source, options or ReadOptions())
+        features = self.encoder.encode(dataset.x)
+        notes = [*dataset.notes, *features.notes]
+        return dataclasses.replace(features, notes=notes, ids=dataset.ids)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ssljax.data.dataset import Dataset
+from ssljax.data.arrays import Arrays
 from ssljax.data.limits import require_within
 from ssljax.types import InputError
 
@@ -38,7 +38,7 @@ def open_npz(path: Path) -> Iterator[np.lib.npyio.NpzFile]:
         yield archive
 
 
-def read_npz(path: Path, only_x: bool = False) -> Dataset:
+def read_npz(path: Path, only_x: bool = False) -> Arrays:
     """Reads `x` and whichever of `y`, `x_test` and `y_test` exist, in any letter case."""
     arrays: dict[str, NDArray] = {}
     try:
@@ -58,27 +58,28 @@ def read_npz(path: Path, only_x: bool = False) -> Dataset:
             f"{path} has the arrays {stored}, and none called x. Save it with "
             "numpy.savez(path, x=features, y=labels)."
         )
-    return Dataset(arrays.pop("x"), arrays.pop("y", None), **arrays, own=True)  # type: ignore[arg-type]
+    return Arrays(**arrays)
 
 
 def holds_idx_files(folder: Path) -> bool:
     return any("-ubyte" in path.name.lower() for path in folder.iterdir())
 
 
-def read_cifar10(path: Path) -> Dataset:
+def read_cifar10(path: Path) -> Arrays:
     """Reads the archive of CIFAR-10's binary version: a label byte, then three planes of 32×32."""
     with tarfile.open(path) as archive:
-        files = {m.name: archive.extractfile(m).read() for m in archive if m.name.endswith(".bin")}  # type: ignore[union-attr]
+        members = {m.name: archive.extractfile(m) for m in archive if m.name.endswith(".bin")}
+        files = {name: file.read() for name, file in members.items() if file}
 
     def batches(kind: str) -> tuple[NDArray, NDArray]:
         raw = b"".join(content for name, content in sorted(files.items()) if kind in name)
         rows = np.frombuffer(raw, np.uint8).reshape(-1, 1 + 3 * 32 * 32)
         return rows[:, 1:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1).copy(), rows[:, 0]
 
-    return Dataset(*batches("data_batch"), *batches("test_batch"))
+    return Arrays(*batches("data_batch"), *batches("test_batch"))
 
 
-def read_idx_folder(folder: Path) -> Dataset:
+def read_idx_folder(folder: Path) -> Arrays:
     """Reads the four files of an MNIST-like data set, gzipped or not."""
     # Unzipping tools and mirrors also write "train-images.idx3-ubyte".
     present = {
@@ -94,11 +95,10 @@ def read_idx_folder(folder: Path) -> Dataset:
     return read_idx_files(present)
 
 
-def read_idx_files(paths: Mapping[str, Path]) -> Dataset:
+def read_idx_files(paths: Mapping[str, Path]) -> Arrays:
     """Reads the four files, given each one's path under its name in `IDX_NAMES`."""
-    return Dataset(
-        *(_read_idx(paths[name], 3 if "images" in name else 1) for name in IDX_NAMES.values())  # type: ignore[arg-type]
-    )
+    ranks = {name: 3 if "images" in name else 1 for name in IDX_NAMES.values()}
+    return Arrays(**{key: _read_idx(paths[name], ranks[name]) for key, name in IDX_NAMES.items()})
 
 
 def _read_array(archive: np.lib.npyio.NpzFile, key: str, path: Path) -> NDArray:

@@ -2,6 +2,13 @@
 
 import enum
 
+import numpy as np
+from numpy.typing import NDArray
+
+_SAMPLE_ROWS = 200
+_SMALL_SIDE = 64
+_BACKGROUND_SHARE = 0.3  # Of the pixels, which are nearly black or nearly white.
+
 
 class Kind(enum.StrEnum):
     """What the arrays that a learner sees stand for. It decides their scaling and augmentation."""
@@ -17,3 +24,22 @@ class Kind(enum.StrEnum):
     def is_grid(self) -> bool:
         """Whether a row has a height, a width and channels, which a convolution can use."""
         return self in (Kind.HANDWRITING, Kind.PHOTOGRAPHS, Kind.SIGNALS)
+
+
+def of_images(x: NDArray) -> Kind:
+    """Tells handwriting, photographs and other grids apart by their values.
+
+    Args:
+        x: `[N, H, W, channels]`.
+    """
+    sample = x[:: len(x) // _SAMPLE_ROWS + 1]
+    height, width, channels = x.shape[1:]
+    if (sample != sample[..., :1]).any():
+        return Kind.PHOTOGRAPHS if channels in (3, 4) else Kind.SIGNALS
+    longer, shorter = max(height, width), min(height, width)
+    shades = np.interp(sample, (sample.min(), sample.max()), (0, 1))
+    plain = max(np.mean(shades < 0.1), np.mean(shades > 0.9)) > _BACKGROUND_SHARE
+    if x.dtype == np.uint8:
+        return Kind.HANDWRITING if plain or longer <= _SMALL_SIDE else Kind.PHOTOGRAPHS
+    small_square = longer <= min(_SMALL_SIDE, 2 * shorter)
+    return Kind.HANDWRITING if plain and small_square and sample.max() > 0 else Kind.SIGNALS

@@ -17,7 +17,10 @@ def classes_in(y: NDArray) -> list[Label]:
     require_unwrapped(y)
     classes = [c for c in map(_as_class, np.unique(y).tolist()) if c is not None]
     if fractions := [c for c in classes if isinstance(c, float)]:
-        raise InputError(f"y has the value {fractions[0]}. Classes must be whole numbers or text.")
+        raise InputError(
+            f"y has the value {fractions[0]}. Classes must be whole numbers or text. To predict "
+            "a number, give `task='regression'`."
+        )
     require_enough(classes, "y", "-1 marks an unlabeled row, so rename a class called -1.")
     return classes
 
@@ -58,6 +61,22 @@ def encode(y: NDArray, classes: list[Label], name: str) -> NDArray[np.int32]:
             "row with it, or drop its rows."
         )
     return np.array([index[c] for c in found], np.int32)[inverse]
+
+
+def as_values(y: NDArray, name: str) -> NDArray:
+    """The targets of a regression in float64. None, NaN and empty text become NaN."""
+    values = np.full(len(y), np.nan)
+    for row, cell in enumerate(y.tolist()):
+        try:
+            values[row] = np.nan if is_marker(cell, None) else float(cell)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"{name}[{row}] is {cell!r}, and regression needs numbers. Correct it, or mark an "
+                "unknown value with NaN."
+            ) from error
+    if np.isinf(values).any():
+        raise InputError(f"{name} contains infinity. Mark an unknown value with NaN.")
+    return values
 
 
 def checked_labels(y: NDArray, num_rows: int, name: str) -> NDArray:

@@ -1,138 +1,117 @@
 """Decides which rows keep their labels, and sets the hidden truth apart from the training data."""
 
 import dataclasses
-import zlib
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ssljax.data import labels as label_coding
-from ssljax.data import scaling
-from ssljax.data.dataset import Dataset, check_alike, chunks
-from ssljax.types import UNLABELED, Data, InputError
-
-
-@dataclasses.dataclass(frozen=True)
-class Split:
-    """A semi-supervised problem, on the host.
-
-    Attributes:
-        data: What a learner may see.
-        truth: The class of each row of `data`, or -1 where nobody knows it. No learner sees it.
-        given: The class that each row of the source kept, or -1, in the source's order.
-        classes: The label of each class index, as the user wrote it.
-        x_test, y_test: The test rows and their class indices, if there are any.
-        source_rows: Where each row of `data` stands in the source.
-    """
-
-    data: Data
-    truth: NDArray
-    given: NDArray
-    classes: list[label_coding.Label]
-    x_test: NDArray | None
-    y_test: NDArray | None
-    source_rows: NDArray
-
-    @property
-    def x(self) -> NDArray:
-        return np.asarray(self.data.x)
-
-    @property
-    def labels(self) -> NDArray:
-        return np.asarray(self.data.labels)
-
-    def scaled(self, rows: NDArray) -> NDArray:
-        """These rows of the data as a model sees them."""
-        return np.asarray(self.data.scaling(self.x[rows]))
+from ssljax.data import groups
+from ssljax.data.dataset import Dataset
+from ssljax.data.problem import Problem
+from ssljax.data.tasks import Classification, Regression, Task
+from ssljax.data.units import Units
+from ssljax.types import UNLABELED, InputError
 
 
 def split(
-    dataset: Dataset, seed: int, labels: int | None = None, unlabeled: int | None = None
-) -> Split:
-    """Keeps `labels` class-balanced labels, hides the rest, and caps the unlabeled rows."""
-    classes = label_coding.classes_in(_labels_of(dataset))
-    truth = label_coding.encode(_labels_of(dataset), classes, "y")
+    dataset: Dataset[NDArray], seed: int, labels: int | None = None, unlabeled: int | None = None
+) -> Problem:
+    """Makes a semi-supervised problem of an encoded data set.
+
+    Args:
+        dataset: Its rows are an array.
+        seed: Picks the rows that keep their label, and the unlabeled rows to use.
+        labels: How many labels to keep, balanced over the classes. The others are hidden.
+        unlabeled: The most unlabeled rows to use.
+    """
+    truth, task = _labels_and_task(dataset)
     order = np.random.default_rng(seed).permutation(len(truth))
-    labels = dataset.default_labels if labels is None else labels
-    given = truth if labels is None else _keep_balanced(truth, order, labels, classes)
+    count = dataset.default_labels if labels is None else labels
+    y = truth.copy()
+    if count is not None:
+        y[np.setdiff1d(order, _balanced_rows(task.strata(truth), order, count))] = task.unknown
+    labeled = task.strata(y) != UNLABELED
+    if isinstance(task, Regression):
+        task = Regression.of(y)  # The hidden values must not show in the standardization.
 
     rows: slice | NDArray = slice(None)
     if unlabeled is not None:
-        rows = np.setdiff1d(order, order[given[order] == UNLABELED][unlabeled:])
-    data = as_data(dataset.x[rows], given[rows], len(classes), dataset.words)
-
-    x_test, y_test = dataset.x_test, None
-    if x_test is not None and dataset.y_test is not None:
-        check_alike(x_test, "x_test", data.x.shape[1:], data.scaling)
-        y_test = label_coding.encode(dataset.y_test, classes, "y_test")
-        known = y_test != UNLABELED
+        rows = np.setdiff1d(order, order[~labeled[order]][unlabeled:])
+    x, units = dataset.x[rows], _units(dataset, rows)
+    x_test, y_test = dataset.x_test, dataset.y_test
+    if x_test is not None and y_test is not None:
+        units.require_alike(x_test, "x_test", x.shape[1:])
+        known = task.strata(y_test) != UNLABELED
         x_test, y_test = (x_test[known], y_test[known]) if known.any() else (None, None)
-    if dataset.names is not None:
-        classes = [dataset.names[int(index)] for index in classes]
-    return Split(data, truth[rows], given, classes, x_test, y_test, np.arange(len(given))[rows])
+    given_groups = None if dataset.groups is None else dataset.groups[rows]
+    return Problem(
+        x=x,
+        y=y[rows],
+        truth=truth[rows],
+        task=task,
+        units=units,
+        groups=groups.find(x, labeled[rows], units.scale, given_groups),
+        source_rows=np.arange(len(y))[rows],
+        x_test=x_test,
+        y_test=y_test,
+    )
 
 
-def hold_out(dataset: Dataset, count: int) -> Dataset:
-    """Replaces the test set by `count` labeled training rows, always the same ones, to tune on."""
-    x, y = dataset.x, _labels_of(dataset)
-    index = label_coding.encode(y, label_coding.classes_in(y), "y")
-    known = np.random.default_rng(0).permutation(np.flatnonzero(index != UNLABELED))
-    # The last label of each class stays in training.
-    known = np.delete(known, len(known) - 1 - np.unique(index[known[::-1]], return_index=True)[1])
+def hold_out(dataset: Dataset[NDArray], count: int) -> Dataset[NDArray]:
+    """Replaces the test set by `count` labeled training rows, always the same ones, to tune on.
+
+    The other rows of their groups are held out with them.
+    """
+    y, task = _labels_and_task(dataset)
+    strata = task.strata(y)
+    known = np.random.default_rng(0).permutation(np.flatnonzero(strata != UNLABELED))
+    group = groups.find(dataset.x, strata != UNLABELED, _units(dataset).scale, dataset.groups)
+    # The last label of each class stays in training, and so does its group.
+    last = known[::-1][np.unique(strata[known[::-1]], return_index=True)[1]]
+    known = known[~np.isin(group[known], group[last])]
     if not 0 < count <= len(known):
-        raise InputError(f"--validation must be from 1 to {len(known)}, not {count}.")
-    held = known[:count]
-    kept = np.setdiff1d(np.arange(len(x)), held)
+        raise InputError(f"`validation` must be from 1 to {len(known)}, not {count}.")
+    # Whole groups are taken in the order of their first rows, until there are enough rows.
+    _, first, member = np.unique(group[known], return_index=True, return_inverse=True)
+    turn = first[member]
+    held = known[turn <= np.sort(turn)[count - 1]]
+    kept = np.flatnonzero(~np.isin(group, group[held]))
     # The rows have moved, so a prediction for each would no longer line up with the source.
     return dataclasses.replace(
-        dataset, x=x[kept], y=y[kept], x_test=x[held], y_test=y[held], own=False, ids=None
+        dataset,
+        x=dataset.x[kept],
+        y=y[kept],
+        x_test=dataset.x[held],
+        y_test=y[held],
+        groups=None if dataset.groups is None else dataset.groups[kept],
+        own=False,
+        ids=None,
     )
 
 
-def labeled_only(problem: Split) -> Split:
-    """The problem without its unlabeled rows. The scaling stays, so that it explains no gain."""
-    x, labels = problem.x, problem.labels
-    kept = labels != UNLABELED
-    data = dataclasses.replace(problem.data, x=x[kept], labels=labels[kept])  # type: ignore[arg-type]
-    return dataclasses.replace(
-        problem, data=data, truth=labels[kept], source_rows=problem.source_rows[kept]
-    )
+def _labels_and_task(dataset: Dataset[NDArray]) -> tuple[NDArray, Task]:
+    assert dataset.y is not None, "Rows to predict are never split."
+    if dataset.task != Regression.name:
+        return dataset.y.astype(np.int32), Classification(tuple(dataset.names or ()))
+    if (count := int(np.sum(~np.isnan(dataset.y)))) < 2:
+        raise InputError(f"The labels have a value for {count} sample(s). Give at least two.")
+    return dataset.y.astype(np.float64), Regression.of(dataset.y)
 
 
-def checksum(problem: Split) -> str:
-    """A CRC-32 of the rows, the labels that are given and hidden, the scaling and the test set."""
-    data, crc = problem.data, zlib.crc32(repr(problem.classes).encode())
-    arrays = (data.x, data.labels, problem.truth, data.scaling.offset, data.scaling.scale)
-    for array in (*arrays, problem.x_test, problem.y_test):
-        for _, rows in chunks(np.atleast_1d(array)) if array is not None else ():
-            crc = zlib.crc32(np.ascontiguousarray(rows).data, crc)
-    return f"{crc:08x}"
+def _units(dataset: Dataset[NDArray], rows: slice | NDArray = slice(None)) -> Units:
+    assert dataset.encoder is not None, "Encode the data set first."
+    return Units.measure(dataset.x[rows], dataset.encoder.kind, dataset.encoder.unscaled)
 
 
-def as_data(x: NDArray, labels: NDArray, num_classes: int, words: NDArray | None = None) -> Data:
-    """Wraps checked arrays, and measures their scaling. They stay on the host."""
-    return Data(x, labels, scaling.measure(x, words), num_classes)  # type: ignore[arg-type]
-
-
-def _labels_of(dataset: Dataset) -> NDArray:
-    if dataset.y is None:
-        raise InputError("The data has no array y. Add the labels, with -1 for an unlabeled row.")
-    return dataset.y
-
-
-def _keep_balanced(
-    truth: NDArray, order: NDArray, count: int, classes: list[label_coding.Label]
-) -> NDArray:
-    """Deals labels out to the classes in turn. A class that runs out leaves more to the others."""
-    known = order[truth[order] != UNLABELED]
-    if not len(classes) <= count <= len(known):
+def _balanced_rows(strata: NDArray, order: NDArray, count: int) -> NDArray:
+    """Takes a labeled row from each class in turn. One that runs out leaves more to the others."""
+    known = order[strata[order] != UNLABELED]
+    fewest = max(len(np.unique(strata[known])), 2)
+    if not fewest <= count <= len(known):
         raise InputError(
-            f"--labels={count} is not possible: the data has {len(known):,} labeled rows in "
-            f"{len(classes)} classes. Choose from {len(classes)} to {len(known)}."
+            f"`labels={count}` is not possible: the data has {len(known):,} labeled rows, and each "
+            f"class needs a label. Choose from {fewest} to {len(known)}."
         )
-    by_class = known[np.argsort(truth[known], kind="stable")]
-    turn = np.arange(len(by_class)) - np.searchsorted(truth[by_class], truth[by_class])
-    kept = by_class[np.argsort(turn, kind="stable")[:count]]
-    given = np.full_like(truth, UNLABELED)
-    given[kept] = truth[kept]
-    return given
+    by_class = known[np.argsort(strata[known], kind="stable")]
+    turn = np.arange(len(by_class)) - np.searchsorted(strata[by_class], strata[by_class])
+    return by_class[np.argsort(turn, kind="stable")[:count]]

@@ -1,6 +1,5 @@
 """`SemiSupervisedClassifier`."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -8,13 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, column_or_1d
+from sklearn.utils.validation import column_or_1d
 
 from ssljax.data import labels
-from ssljax.data.dataset import Dataset
-from ssljax.estimators.inputs import Estimator, weights_of_labeled
+from ssljax.data.tasks import Classification
+from ssljax.estimators.estimator import Estimator, weights_of_labeled
 from ssljax.job import DEFAULT_MAX_ERROR, Job
-from ssljax.run import devices
 from ssljax.types import UNLABELED, InputError
 
 
@@ -22,10 +20,11 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
     """Learns from labeled and unlabeled rows, and says whether the unlabeled ones helped.
 
     Args:
-        method, preset, augment, steps, max_error: As the flags of `ssljax train`.
+        method, preset, augment, kind, encoder, steps: As the fields of `Job`.
+        max_error: The most error among the trusted rows. None trusts no row.
         model: A name, a Linen module or, for self-training, a scikit-learn classifier.
         optimizer: An Optax optimizer, in place of AdamW.
-        settings: Hyperparameters, as `--set` gives them.
+        settings: By short or full name, such as `{"model.dropout": 0.2}`.
         baseline: Whether to train the baseline that the verdict needs.
         unlabeled: What marks an unlabeled row in `y`, besides None and NaN.
         random_state: The seed.
@@ -49,6 +48,8 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
         optimizer: Any = None,
         preset: str = "default",
         augment: str = "default",
+        kind: str = "auto",
+        encoder: str = "auto",
         steps: int | None = None,
         settings: Mapping[str, Any] | None = None,
         baseline: bool = True,
@@ -58,37 +59,45 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
     ) -> None:
         self.method, self.model, self.optimizer, self.preset = method, model, optimizer, preset
         self.augment, self.steps, self.settings, self.baseline = augment, steps, settings, baseline
+        self.kind, self.encoder = kind, encoder
         self.max_error, self.unlabeled, self.random_state = max_error, unlabeled, random_state
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
-        x, words = self._fit_rows(X, counts=self.model == "naive_bayes")
+    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Trains the method and its baseline.
+
+        Args:
+            X: An array of vectors or images, a sparse matrix or a DataFrame.
+            y: A label for each row, or the marker of an unlabeled one.
+            groups: Rows that share a value stay on one side of every split.
+
+        Returns:
+            This estimator.
+        """
+        self._forget()
         given, known = self._labels(y)
-        check_consistent_length(x, known)
-        self.classes_, codes = np.unique(given, return_inverse=True)
+        classes, codes = np.unique(given, return_inverse=True)
         advice = f"{self.unlabeled!r} marks an unlabeled row, and unlabeled= changes the marker."
-        labels.require_enough(self.classes_.tolist(), "y", advice)
-        index = np.full(len(x), UNLABELED, np.int32)
+        labels.require_enough(classes.tolist(), "y", advice)
+        index = np.full(len(known), UNLABELED, np.int32)
         index[known] = codes
 
-        flags = self.get_params(deep=False) | {"settings": self.settings or {}}
-        del flags["unlabeled"], flags["random_state"]
-        job = Job(**flags, seed=self._seed())
-        problem = job.pose(Dataset(x, index, names=self.classes_.tolist(), words=words))
-        with devices.use():
-            found = job.conduct(problem, own=False, folder=None)
-        for sentence in found.warnings:
-            warnings.warn(sentence, stacklevel=2)
-        self._predictor, self.verdict_ = found.run.predictor, found.verdict
-        self.transduction_ = self.classes_[np.where(known, index, found.logits.argmax(axis=1))]
-        self.trusted_ = known | self._predictor.trusts(found.logits)
+        fields = self.get_params(deep=False)
+        del fields["unlabeled"], fields["random_state"]
+        fields |= {"settings": self.settings or {}, "max_error": self.max_error or 0}
+        job = Job(**fields, seed=self._seed())
+        found = self._fit(job, X, groups, y=index, task=Classification.name, names=classes.tolist())
+        self.classes_ = classes
+        self.transduction_ = classes[np.where(known, index, found.outputs.argmax(axis=1))]
+        self.trusted_ = known | found.predictor.trusts(found.outputs)
         return self
 
     def predict_proba(self, X: Any) -> NDArray:
-        """`[N, C]`, in the float32 that the models compute in."""
-        rows = self._rows(X)
-        return self._predictor.probabilities(rows)
+        """The probability of each of `classes_`, `[N, C]`, in float32."""
+        x = self._features(X)
+        return self._predictor.probabilities(x)
 
     def predict(self, X: Any) -> NDArray:
+        """The most likely label of each row."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 

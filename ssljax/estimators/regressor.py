@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
-from sklearn.utils.validation import check_consistent_length, column_or_1d
+from sklearn.utils.validation import column_or_1d
 
 from ssljax.data import labels
-from ssljax.estimators.inputs import Estimator, weights_of_labeled
-from ssljax.run import devices
-from ssljax.study.regression import Regression
+from ssljax.data.tasks import Regression
+from ssljax.estimators.estimator import Estimator, weights_of_labeled
+from ssljax.job import Job
 from ssljax.types import InputError
 
 
@@ -22,46 +22,63 @@ class SemiSupervisedRegressor(RegressorMixin, Estimator):
     Args:
         method: `laplacian` smooths along a graph of neighbors, and `pi` trains an MLP for
             consistency. `auto` blends the first with ridge regression and extra trees.
-        settings: Hyperparameters of `laplacian` or `pi`.
+        encoder: As the field of `Job`.
+        settings: Those of the method, by short or full name.
         random_state: The seed.
 
     Attributes:
         transduction_: The given or predicted value of each training row.
         verdict_: `helped`, `hurt` or `inconclusive`, as a `Verdict` with its evidence.
         weights_: The share of each candidate in the prediction.
+
+    Example:
+        >>> SemiSupervisedRegressor().fit(x, y).predict(x_new)  # NaN in y: unlabeled
     """
 
     def __init__(
         self,
         method: str = "auto",
         *,
+        encoder: str = "auto",
         settings: Mapping[str, Any] | None = None,
         random_state: Any = 0,
     ) -> None:
         self.method, self.settings, self.random_state = method, settings, random_state
+        self.encoder = encoder
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
-        (x, words), values = self._fit_rows(X), _values(y)
-        check_consistent_length(x, values)
-        known = ~np.isnan(values)
-        if known.sum() < 2:
-            raise InputError(f"y has a value for {known.sum()} sample(s). Give at least two.")
-        with devices.use():
-            self._fitted = Regression(
-                x.reshape(len(x), -1),
-                values,
-                words,
-                self.method,
-                self.settings or {},
-                self._seed(),
-            )
-        self.verdict_, self.weights_ = self._fitted.verdict, self._fitted.weights
-        self.transduction_ = np.where(known, values, self._fitted.predict(x.reshape(len(x), -1)))
+    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Trains the method and its baseline.
+
+        Args:
+            X: An array, a sparse matrix or a DataFrame.
+            y: A value for each row, or None or NaN.
+            groups: Rows that share a value stay on one side of every split.
+
+        Returns:
+            This estimator.
+        """
+        self._forget()
+        values = _values(y)
+        job = Job(
+            method=self.method,
+            encoder=self.encoder,
+            settings=self.settings or {},
+            seed=self._seed(),
+        )
+        found = self._fit(job, _flattened(X), groups, y=values, task=Regression.name)
+        blend = {
+            r["candidate"]: r["weight"] for r in found.predictor.history.records if r.get("weight")
+        }
+        self.weights_ = blend or {self.method: 1.0}
+        self.transduction_ = np.where(
+            np.isnan(values), found.problem.task.decide(found.outputs), values
+        )
         return self
 
     def predict(self, X: Any) -> NDArray:
-        x = self._rows(X)
-        return self._fitted.predict(x.reshape(len(x), -1))
+        """The value of each row."""
+        x = self._features(_flattened(X))
+        return self._predictor.predict(x)
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R² on the labeled rows, so that a grid search can split any `y`."""
@@ -74,8 +91,9 @@ class SemiSupervisedRegressor(RegressorMixin, Estimator):
 def _values(y: Any) -> NDArray:
     if y is None:
         raise InputError("This requires y to be passed, but the target y is None.")
-    cells = column_or_1d(np.asarray(y), warn=True).tolist()
-    values = np.array([np.nan if labels.is_marker(cell, None) else cell for cell in cells], float)
-    if np.isinf(values).any():
-        raise InputError("y contains infinity. Mark an unknown value with NaN.")
-    return values
+    return labels.as_values(column_or_1d(np.asarray(y), warn=True), "y")
+
+
+def _flattened(X: Any) -> Any:
+    """The regressor takes the pixels of an image as features."""
+    return X.reshape(len(X), -1) if isinstance(X, np.ndarray) and X.shape[2:] else X

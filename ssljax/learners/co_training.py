@@ -69,5 +69,5 @@ def _each(fn: Callable, state: State, inputs: Sequence[PyTree]) -> tuple[State, 
 
 
 def _join(states: list[State]) -> State:
-    own = {f: {n: getattr(s, f) for n, s in zip(NAMES, states, strict=True)} for f in _OWN}
-    return replace(states[0], **own)  # type: ignore[arg-type]
+    own: PyTree = {f: {n: getattr(s, f) for n, s in zip(NAMES, states, strict=True)} for f in _OWN}
+    return replace(states[0], **own)

@@ -25,13 +25,13 @@ class Autoencoder(Method):
 
     def init_companion(self, key: Array, forward: Forward, data: Data) -> PyTree:
         _, hidden = forward.with_hidden(*augmented(self.augment, key, data.inputs(jnp.arange(1))))
-        return Decoder(data.x.shape[1:]).init(key, hidden)
+        return Decoder(data.x.shape[1:], forward.model.grid).init(key, hidden)
 
     def loss(
         self, forward: Forward, state: PyTree, key: Array, batch: Batch, progress: Array
     ) -> Loss:
         logits, hidden = forward.with_hidden(*augmented(self.augment, key, batch.x))
-        decoded = Decoder(batch.x.shape[1:]).apply(forward.companion, hidden)
+        decoded = Decoder(batch.x.shape[1:], forward.model.grid).apply(forward.companion, hidden)
         reconstruction = jnp.mean((jnp.asarray(decoded) - batch.x) ** 2)
         supervised = losses.cross_entropy(logits, batch.target, batch.weight)
         loss = jnp.where(progress < self.pretraining, reconstruction, supervised)

@@ -44,7 +44,7 @@ class GAN(Method):
         return {"samples": jnp.zeros((self.fake_batch, *data.x.shape[1:]))}
 
     def init_companion(self, key: Array, forward: Forward, data: Data) -> PyTree:
-        return Decoder(data.x.shape[1:]).init(key, jnp.zeros((1, _LATENT)))
+        return Decoder(data.x.shape[1:], forward.model.grid).init(key, jnp.zeros((1, _LATENT)))
 
     def loss(
         self, forward: Forward, state: PyTree, key: Array, batch: Batch, progress: Array
@@ -53,7 +53,9 @@ class GAN(Method):
         keys, real = augmented(self.augment, real_key, batch.x)
         keys = jnp.concatenate([keys, noise.split(fake_key, self.fake_batch)])
         latent = noise.normal(latent_key, (self.fake_batch, _LATENT))
-        fake = jnp.asarray(Decoder(batch.x.shape[1:]).apply(forward.companion, latent))
+        fake = jnp.asarray(
+            Decoder(batch.x.shape[1:], forward.model.grid).apply(forward.companion, latent)
+        )
         both = jnp.concatenate([real, fake])
         both += self.input_noise * jax.vmap(lambda k: noise.normal(k, real.shape[1:], _NOISE))(keys)
 

@@ -1,8 +1,11 @@
 """The classifiers."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
+from ssljax.data.kinds import Kind
 from ssljax.models import architectures
 from ssljax.models.gaussians import Gaussians
 from ssljax.models.generative import Generative
@@ -25,6 +28,7 @@ __all__ = [
     "Network",
     "OwnNetwork",
     "Views",
+    "for_kind",
     "predict_all",
     "require_fit",
 ]
@@ -45,19 +49,30 @@ MODELS: dict[str, Model] = {
 }
 
 
-def require_fit(model: Model, x: NDArray) -> None:
-    """Refuses stored rows that the model cannot take."""
+def for_kind(model: Model, kind: Kind) -> Model:
+    """The model as it takes rows of this kind."""
+    return replace(model, grid=kind.is_grid) if isinstance(model, Network | NaiveBayes) else model
+
+
+def require_fit(model: Model, x: NDArray, kind: Kind) -> None:
+    """Refuses rows, in the user's units, that the model cannot take."""
     if isinstance(model, Views):
         for index in model.indices(x.shape[1]):
-            require_fit(model.model, x[:, index])
-    elif model.name.endswith(("cnn", "resnet")) and (x.ndim != 4 or min(x.shape[1:3]) < 4):
-        raise InputError(
-            f"--model={model.name} needs images of at least 4×4 pixels, and these rows have shape "
-            f"{x.shape[1:]}. Reshape them to [N, H, W], or use --model=mlp."
-        )
-    elif isinstance(model, NaiveBayes) and x.ndim == 2 and x.min() < 0:
+            require_fit(model.model, x[:, index], kind)
+    elif kind == Kind.TOKENS and not isinstance(model, OwnNetwork):
+        raise InputError("Tokens need your own module as `model`, which embeds them.")
+    elif isinstance(model, Network) and (side := model.smallest_side):
+        if not kind.is_grid or min(x.shape[1:3]) < side:
+            raise InputError(
+                f"`model='{model.name}'` needs images of at least {side}×{side} pixels, and these "
+                f"rows have shape {x.shape[1:]}. Reshape them to [N, H, W], or use `model='mlp'`."
+            )
+    elif isinstance(model, NearestNeighbors | Gaussians):
+        if model.embedding.edges and not kind.is_grid:
+            raise InputError("The setting edges needs images, and these rows are vectors.")
+    elif isinstance(model, NaiveBayes) and not kind.is_grid and x.min() < 0:
         row, column = np.unravel_index(x.argmin(), x.shape)
         raise InputError(
             f"naive_bayes needs counts, and x[{row}, {column}] is negative: {x.min():g}. Use "
-            "--model=gaussians for measurements."
+            "`model='gaussians'` for measurements."
         )

@@ -1,6 +1,7 @@
 """The networks, in Flax Linen. Each computes in the type of its input."""
 
 import math
+from typing import ClassVar
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -21,6 +22,9 @@ class Architecture(nn.Module):
 
     num_classes: int
     cpu: bool
+    grid: bool = False
+
+    smallest_side: ClassVar[int] = 0  # Of the images that it needs. 0 takes any rows.
 
     @nn.compact
     def __call__(self, keys: Array | None, x: Array, dropout: ArrayLike) -> tuple[Array, Array]:
@@ -58,7 +62,7 @@ class Fourier(Architecture):
             normal = noise.normal(self.make_rng("params"), (x.shape[1], 1024))
             return 2 * normal / jnp.where(distance > 0, distance, 1)
 
-        x = edge_histograms(x).astype(x.dtype) if x.ndim == 4 else x
+        x = edge_histograms(x).astype(x.dtype) if self.grid else x
         phases = x @ self.variable("constants", "frequencies", draw).value.astype(x.dtype)
         waves = jnp.concatenate([jnp.cos(phases), jnp.sin(phases)], axis=1)
         return layers.dropout(keys, waves / 4, dropout, stream=0)
@@ -77,6 +81,8 @@ class MLP(Architecture):
 class PaperCNN(Architecture):
     """Two pooled convolutions and a dense layer with dropout."""
 
+    smallest_side: ClassVar[int] = 4
+
     def hidden(self, keys: Array | None, x: Array, dropout: ArrayLike) -> Array:
         for features in (32, 64):
             x = layers.ConvPool(features, self.cpu)(x)
@@ -86,6 +92,8 @@ class PaperCNN(Architecture):
 
 class CNN(Architecture):
     """Four convolutions and a dense layer, with batch normalization. Strides replace pooling."""
+
+    smallest_side: ClassVar[int] = 4
 
     def hidden(self, keys: Array | None, x: Array, dropout: ArrayLike) -> Array:
         first = (24, 5, 2) if min(x.shape[1:3]) >= 16 else (24, 3, 1)
@@ -97,6 +105,8 @@ class CNN(Architecture):
 
 class WideResNet(Architecture):
     """WRN-28-2 (Zagoruyko and Komodakis 2016), the network of the CIFAR-10 benchmarks."""
+
+    smallest_side: ClassVar[int] = 4
 
     def hidden(self, keys: Array | None, x: Array, dropout: ArrayLike) -> Array:
         x = layers.Conv(16, 3, 1, self.cpu)(x)
@@ -110,16 +120,20 @@ class WideResNet(Architecture):
 
 
 class Decoder(nn.Module):
-    """From a code to a row of `shape`: an autoencoder's second half, or a GAN's generator."""
+    """From a code to a row of `shape`: an autoencoder's second half, or a GAN's generator.
+
+    The values of a `grid` lie between 0 and 1.
+    """
 
     shape: tuple[int, ...]
+    grid: bool
 
     @nn.compact
     def __call__(self, code: Array) -> Array:
         for features in (256, 512):
             code = nn.relu(nn.standardize(layers.dense(code, features, use_bias=False), axis=0))
         x = layers.dense(code, math.prod(self.shape)).reshape(-1, *self.shape)
-        return nn.sigmoid(x) if len(self.shape) == 3 else x
+        return nn.sigmoid(x) if self.grid else x
 
 
 def _flatten(x: Array) -> Array:

@@ -5,7 +5,7 @@ from jax import Array
 
 from ssljax.models.generative import Generative
 from ssljax.numerics.exact import einsum
-from ssljax.types import Data, PyTree, pytree, traced
+from ssljax.types import Data, PyTree, fixed, pytree, traced
 
 
 @pytree
@@ -13,6 +13,7 @@ class NaiveBayes(Generative):
     """`log p(x, c) = log π_c + Σ_w x_w log θ_cw`, with `smoothing` added to every count."""
 
     smoothing: float = traced(1.0, low=1e-9)
+    grid: bool = fixed(False)
 
     @property
     def name(self) -> str:
@@ -20,8 +21,7 @@ class NaiveBayes(Generative):
 
     def init(self, key: Array, data: Data) -> PyTree:
         # Standardized columns are turned back into counts. Pixels count from 0 to 1.
-        scaling, images = data.scaling, data.x.ndim == 4
-        offset, scale = (0.0, 1.0) if images else (scaling.offset, scaling.scale)
+        offset, scale = (0.0, 1.0) if self.grid else (data.scaling.offset, data.scaling.scale)
         units = {"offset": jnp.asarray(offset), "scale": jnp.asarray(scale)}
         words = jnp.zeros((data.num_classes, data.x[0].size))
         return self.maximize(units, (words[:, 0], words))

@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from ssljax.models.architectures import Architecture
-from ssljax.types import Data, PyTree, pytree, static, traced
+from ssljax.types import Data, PyTree, fixed, pytree, static, traced
 
 _SAMPLE_ROWS = 256
 
@@ -20,16 +20,23 @@ class Network:
     Attributes:
         path: `cpu` trains in float32 with the CPU's forms of the convolutions. `accelerator`
             trains in bfloat16 with native ones. `auto` follows JAX's backend.
+        grid: Whether the rows are images or other grids, rather than vectors.
     """
 
     name: str = dataclasses.field(metadata={"static": True})
     architecture: type[Architecture] = dataclasses.field(metadata={"static": True})
     dropout: float = traced(0.0, high=0.99)
     path: str = static("auto", among=("auto", "cpu", "accelerator"))
+    grid: bool = fixed(False)
+
+    @property
+    def smallest_side(self) -> int:
+        """The least height and width of the images that it needs, or 0 if it takes any rows."""
+        return self.architecture.smallest_side
 
     def init(self, key: Array, data: Data) -> PyTree:
         sample = np.unique(np.linspace(0, len(data.x) - 1, _SAMPLE_ROWS).astype(np.int32))
-        module = self.architecture(data.num_classes, cpu=False)
+        module = self.architecture(data.num_classes, cpu=False, grid=self.grid)
         return module.init(key, None, data.inputs(jnp.asarray(sample)), self.dropout)
 
     def forward(self, variables: PyTree, keys: Array, x: Array) -> tuple[Array, Array]:
@@ -57,5 +64,6 @@ class Network:
     def _apply(
         self, variables: PyTree, keys: Array | None, x: Array, mutable: str | bool
     ) -> PyTree:
-        module = self.architecture(len(variables["params"]["logits"]["bias"]), self._cpu)
+        num_classes = len(variables["params"]["logits"]["bias"])
+        module = self.architecture(num_classes, cpu=self._cpu, grid=self.grid)
         return module.apply(variables, keys, x, self.dropout, mutable=mutable)

@@ -27,6 +27,10 @@ class OwnNetwork(Network):
     name: str = dataclasses.field(default="own", metadata={"static": True})
     architecture: Any = dataclasses.field(default=None, metadata={"static": True})
 
+    @property
+    def smallest_side(self) -> int:
+        return 0
+
     def init(self, key: Array, data: Data) -> PyTree:
         x = data.inputs(jnp.arange(min(len(data.x), 3)))
         try:

@@ -11,7 +11,7 @@ from ssljax.types import Data, PyTree, pytree
 _LEAST_SHARE = 0.02  # Shared among the classes: no member of a blend may rule one out.
 
 
-class _Fitted:
+class FittedOnHost:
     def init(self, key: Array, data: Data) -> PyTree:
         raise NotImplementedError("Its variables come from a fit on the host.")
 
@@ -20,7 +20,7 @@ class _Fitted:
 
 
 @pytree
-class Linear(_Fitted):
+class Linear(FittedOnHost):
     """`x · kernel + bias`."""
 
     name = "linear"
@@ -30,7 +30,7 @@ class Linear(_Fitted):
 
 
 @pytree
-class Kernel(_Fitted):
+class Kernel(FittedOnHost):
     """`exp(-gamma · ‖x - center‖²)` for each of the `centers`, times the `coefficients`."""
 
     name = "kernel"
@@ -45,7 +45,7 @@ class Kernel(_Fitted):
 
 
 @pytree
-class Forest(_Fitted):
+class Forest(FittedOnHost):
     """The nodes of all the trees in one list, entered at the `roots`.
 
     A node sends a row to its first or second entry of `children`, as its `feature` is up to or
@@ -72,7 +72,7 @@ class Forest(_Fitted):
 
 
 @pytree
-class Whitened(_Fitted):
+class Whitened(FittedOnHost):
     """`model` on rows that are shrunk by `gain` along each of the orthogonal `axes`."""
 
     model: Model
@@ -89,7 +89,7 @@ class Whitened(_Fitted):
 
 
 @pytree
-class Blend(_Fitted):
+class Blend(FittedOnHost):
     """The mean of the members' probabilities by `weights`, each raised to its own `powers`."""
 
     members: tuple[Model, ...]

@@ -28,7 +28,7 @@ class Embedding:
 
     def fit(self, data: Data) -> tuple[Array, PyTree]:
         """The coordinates of all the rows, and the variables with which to embed more."""
-        if self.edges and data.x.ndim == 4:
+        if self.edges:
             size = blocks.block_size(data.x[0].size * _DIRECTIONS)
             x = blocks.map_rows(lambda rows: self._describe(data.scaling(rows)), data.x, size)
             data = replace(data, x=x, scaling=Scaling(jnp.zeros(()), jnp.ones(())))
@@ -43,7 +43,7 @@ class Embedding:
         return pca.project(x, mean, variables["axes"]) if self.dims else x - mean
 
     def _describe(self, x: Array) -> Array:
-        return edge_histograms(x) if self.edges and x.ndim == 4 else x.reshape(len(x), -1)
+        return edge_histograms(x) if self.edges else x.reshape(len(x), -1)
 
 
 def edge_histograms(images: Array) -> Array:

@@ -2,31 +2,40 @@
 
 from dataclasses import replace
 
-from ssljax import augment, hyperparameters, methods, models, schedules
+from ssljax import augment, hyperparameters, methods, models
+from ssljax.data.tasks import Regression
 from ssljax.learners import Gradient, Learner
 from ssljax.recipes.context import Context
 from ssljax.types import InputError
 
-PAPER_BATCH = 100
-
 
 def gradient(c: Context, method: methods.Method, labeled: int, unlabeled: int) -> Gradient:
+    """Makes the learner that trains the chosen network on a method's loss, as the preset says.
+
+    Args:
+        c: What the recipe was given.
+        method: The loss of a batch.
+        labeled: The rows of a batch that are drawn from the labeled ones.
+        unlabeled: The rows of a batch that are drawn from all the rows.
+
+    Returns:
+        The learner, with the preset's optimizer and number of steps.
+
+    Example:
+        >>> networks.gradient(c, methods.Pi(c.augment), labeled=16, unlabeled=48)
+    """
     if not isinstance(c.model, models.Network):
         raise InputError(
-            f"--model={c.model.name} has no gradients for this method to follow. Choose a network, "
-            "or a self-training method."
+            f"`model='{c.model.name}'` has no gradients for this method to follow. Choose a "
+            "network, or a self-training method."
         )
-    if c.paper:
-        steps = schedules.PAPER_EPOCHS * -(-c.num_rows // PAPER_BATCH)
-        labeled, unlabeled = (0, PAPER_BATCH) if unlabeled else (PAPER_BATCH, 0)
-        return Gradient(c.model, method, steps, labeled, unlabeled, 1e-3, 0.0, "ramps", c.optimizer)
-    steps = length(c, most=11_000)
-    return Gradient(c.model, method, steps, labeled, unlabeled, 3e-3, 0.05, "cosine", c.optimizer)
-
-
-def length(c: Context, most: int) -> int:
-    """Three steps for every four rows, in whole hundreds."""
-    return min(max(c.num_rows * 3 // 400 * 100, 1000), most)
+    if size := c.preset.uniform_batch:
+        labeled, unlabeled = (0, size) if unlabeled else (size, 0)
+    learner = Gradient(
+        c.model, method, labeled_batch=labeled, unlabeled_batch=unlabeled, optimizer=c.optimizer
+    )
+    training = {f"learner.{name}": v for name, v in c.evaluate(c.preset.training).items()}
+    return hyperparameters.override(learner, training)
 
 
 def noisy(c: Context) -> Context:
@@ -38,39 +47,33 @@ def noisy(c: Context) -> Context:
 
 
 def pi(c: Context) -> Learner:
-    return gradient(noisy(c), methods.Pi(c.augment, w_max=30.0 if c.paper else 90.0), 16, 48)
+    method = methods.PiRegression(c.augment) if c.task == Regression.name else methods.Pi(c.augment)
+    return gradient(noisy(c), method, labeled=16, unlabeled=48)
 
 
 def temporal_ensembling(c: Context) -> Learner:
-    method = methods.TemporalEnsembling(c.augment, w_max=50.0 if c.paper else 60.0)
-    return gradient(noisy(c), method, 32, 96)
+    return gradient(noisy(c), methods.TemporalEnsembling(c.augment), labeled=32, unlabeled=96)
 
 
 def pseudo_label(c: Context) -> Learner:
-    return gradient(c, methods.PseudoLabel(c.augment), 16, 80)
+    return gradient(c, methods.PseudoLabel(c.augment), labeled=16, unlabeled=80)
 
 
 def mean_teacher(c: Context) -> Learner:
-    return gradient(noisy(c), methods.MeanTeacher(c.augment), 16, 64)
+    return gradient(noisy(c), methods.MeanTeacher(c.augment), labeled=16, unlabeled=64)
 
 
 def vat(c: Context) -> Learner:
-    return gradient(c, methods.VAT(c.augment), 16, 48)
+    return gradient(c, methods.VAT(c.augment), labeled=16, unlabeled=48)
 
 
 def autoencoder(c: Context) -> Learner:
-    return gradient(c, methods.Autoencoder(c.augment), 32, 64)
+    return gradient(c, methods.Autoencoder(c.augment), labeled=32, unlabeled=64)
 
 
 def s3vm(c: Context) -> Learner:
-    learner = gradient(c, methods.S3VM(c.augment), 32, 96)
-    if c.paper:
-        return learner
-    return replace(learner, round_steps=min(learner.round_steps, 4000), learning_rate=0.01)
+    return gradient(c, methods.S3VM(c.augment), labeled=32, unlabeled=96)
 
 
 def gan(c: Context) -> Learner:
-    learner = gradient(c, methods.GAN(c.augment), 16, 48)
-    # Without dropout the discriminator soon wins, and generated rows teach it nothing more.
-    settings = {"dropout": 0.4, "round_steps": min(learner.round_steps, 8000)}
-    return learner if c.paper else hyperparameters.override(learner, settings)
+    return gradient(c, methods.GAN(c.augment), labeled=16, unlabeled=48)

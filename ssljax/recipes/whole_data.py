@@ -8,15 +8,19 @@ from ssljax.numerics.embedding import Embedding
 from ssljax.recipes.context import Context
 from ssljax.types import InputError
 
+_NARROW_ROWS = 64  # Rows of up to this many features are searched as they are.
+
 
 def generative(c: Context) -> models.Generative:
     if isinstance(c.model, models.Gaussians):
         # A component needs a few labels to start from, and many rows to find its shape.
         components = min(c.num_labels // c.num_classes // 3, c.num_rows // c.num_classes // 50, 8)
-        return replace(c.model, embedding=Embedding(edges=c.images), components=max(components, 1))
+        return replace(
+            c.model, embedding=Embedding(edges=c.kind.is_grid), components=max(components, 1)
+        )
     if isinstance(c.model, models.Generative):
         return c.model
-    raise InputError(f"em needs --model=gaussians or naive_bayes, not {c.model.name}.")
+    raise InputError(f"em needs `model='gaussians'` or `model='naive_bayes'`, not {c.model.name}.")
 
 
 def em(c: Context) -> Learner:
@@ -39,7 +43,14 @@ def poisson(c: Context) -> learners.Poisson:
     return learners.Poisson(_neighbors(c))
 
 
+def laplacian(c: Context) -> Learner:
+    embedding = _neighbors(c).embedding
+    if not c.kind.is_grid and c.num_features <= _NARROW_ROWS:
+        embedding = Embedding(dims=0)
+    return learners.Laplacian(models.NeighborMean(embedding, by_distance=True))
+
+
 def _neighbors(c: Context) -> models.NearestNeighbors:
     if not isinstance(c.model, models.NearestNeighbors):
-        raise InputError(f"This method predicts with knn, not {c.model.name}. Leave out --model.")
-    return replace(c.model, embedding=Embedding(edges=c.images), by_distance=True)
+        raise InputError(f"This method predicts with knn, not {c.model.name}. Leave out `model`.")
+    return replace(c.model, embedding=Embedding(edges=c.kind.is_grid), by_distance=True)

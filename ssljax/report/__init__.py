@@ -1,5 +1,5 @@
-"""`report.html`: one page about a run, which needs no other file, script or network."""
+"""The stage `write`: the files that a run leaves, and the sentences that it prints."""
 
-from ssljax.report.page import write
+from ssljax.report.files import is_complete, is_finished, read_result, write
 
-__all__ = ["write"]
+__all__ = ["is_complete", "is_finished", "read_result", "write"]

@@ -11,7 +11,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter, StrMeth
 from numpy.typing import NDArray
 from PIL import Image
 
-from ssljax.run.loop import Record
+from ssljax.run.history import Record
 
 _RUN, _BASELINE, _WRONG, _UNKNOWN = "#1f6fb2", "#8a8a8a", "#d9730d", "#b9cfe3"
 _TERMS = {
@@ -61,6 +61,20 @@ def objective(rounds: Sequence[Record]) -> str:
     axes = _axes("Round")
     numbers, values = ([r[key] for r in rounds] for key in ("round", "objective"))
     axes.plot(numbers, values, "o-", color=_RUN, label="this run")
+    return _image(axes)
+
+
+def predicted_against_true(predicted: NDArray, true: NDArray) -> str:
+    """A regression's predictions, for up to 1,000 rows."""
+    axes, every = _axes("True value"), len(true) // 1000 + 1
+    axes.axline(
+        (true.min(), true.min()), slope=1, color=_BASELINE, linestyle="--", label="no error"
+    )
+    axes.plot(true[::every], predicted[::every], ".", color=_RUN, alpha=0.5, label="a row")
+    axes.set_ylabel("Predicted value")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(4))
+        axis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     return _image(axes)
 
 
@@ -120,5 +134,6 @@ def _whole_numbers(axes: Axes, name: str) -> None:
 def _image(axes: Axes) -> str:
     axes.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderpad=0)
     svg = io.BytesIO()
-    axes.figure.savefig(svg, format="svg", metadata={"Date": None})  # type: ignore[union-attr]
+    assert isinstance(axes.figure, Figure)
+    axes.figure.savefig(svg, format="svg", metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

@@ -1,4 +1,4 @@
-"""Fills in the report's template."""
+"""`report.html`: one page about a run, which needs no other file, script or network."""
 
 import collections
 from pathlib import Path
@@ -6,13 +6,11 @@ from typing import Any
 
 import jinja2
 import numpy as np
-from numpy.typing import NDArray
 
-from ssljax.data.split import Split
-from ssljax.report import charts
-from ssljax.report import sentences as findings
+from ssljax.data.tasks import Classification
+from ssljax.report import charts, sentences
 from ssljax.run import documents
-from ssljax.run.fitting import Fit
+from ssljax.study.judge import Findings, Outputs
 
 _MOST_MATRIX_CLASSES = 30  # Beyond this, the page lists the commonest mistakes.
 _LISTED_MISTAKES = 20
@@ -26,44 +24,58 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters |= {"count": "{:,}".format, "percent": "{:.2%}".format}
 
 
-def write(
-    path: Path, result: dict[str, Any], problem: Split, run: Fit, baseline: Fit | None
-) -> None:
+def write(path: Path, result: dict[str, Any], findings: Findings) -> None:
     """Writes the page for `result`, the content of `result.json`."""
-    held_out = findings.test_name(result)
-    rounds = [r for r in run.records if "round" in r] if result["pseudo_labels"] else []
-    selection = {"Rows added after each round": charts.added_by_round(rounds)} if rounds else {}
-    if rounds and run.right is not None:
-        image = charts.accuracy_by_round(rounds, result["baseline_accuracy"])
-        selection[f"{held_out} accuracy"] = image
-    curves = charts.losses(run.records, baseline.records if baseline else [])
-    if iterations := [r for r in run.records if "objective" in r]:
+    history, task = findings.predictor.history, findings.problem.task
+    test_name, records = sentences.test_name(result), history.records
+    curves = charts.losses(records, findings.baseline.history.records if findings.baseline else [])
+    if iterations := [r for r in records if "objective" in r]:
         curves["EM's objective, for each row"] = charts.objective(iterations)
-        if run.right is not None and len(iterations) > 1:
+        if findings.test and len(iterations) > 1:
             image = charts.accuracy_by_round(iterations, result["baseline_accuracy"])
-            curves[f"{held_out} accuracy"] = image
+            curves[f"{test_name} accuracy"] = image
+    rounds = [r for r in records if "round" in r] if result["pseudo_labels"] else []
+    selection = {"Rows added after each round": charts.added_by_round(rounds)} if rounds else {}
+    if rounds and findings.test:
+        image = charts.accuracy_by_round(rounds, result["baseline_accuracy"])
+        selection[f"{test_name} accuracy"] = image
+    samples = None
+    if history.samples is not None and findings.problem.kind.is_grid:
+        samples = charts.sheet(history.samples)
+
+    # The rows whose mistakes are shown.
+    checked, checked_name = findings.test, f"{test_name} rows"
+    if checked is None:
+        checked, checked_name = findings.held_out, "Held-out labels"
+    mistakes: dict[str, Any] = dict.fromkeys(("matrix", "mistakes", "scatter"))
+    if checked and isinstance(task, Classification):
+        mistakes |= _confusions(checked, task.num_outputs)
+    elif checked:
+        mistakes["scatter"] = charts.predicted_against_true(task.decide(checked.run), checked.y)
+
     page = _TEMPLATES.get_template("page.html").render(
         result=result,
-        findings=findings.sentences(result),
-        held_out=held_out,
-        classes=problem.classes,
+        findings=sentences.findings(result),
+        scores=sentences.scores(result),
+        test_name=test_name,
+        checked_name=checked_name,
+        classes=task.classes if isinstance(task, Classification) else (),
         curves=curves,
         rounds=rounds,
-        candidates=[r for r in run.records if "candidate" in r],
-        samples=charts.sheet(run.samples) if np.ndim(run.samples) == 4 else None,  # type: ignore[arg-type]
+        candidates=[r for r in records if "candidate" in r],
+        samples=samples,
         selection=selection,
-        **_confusions(problem.y_test, run.predicted, len(problem.classes)),
+        **mistakes,
     )
     documents.write_text(path, page)
 
 
-def _confusions(truth: NDArray | None, predicted: NDArray | None, size: int) -> dict[str, Any]:
+def _confusions(rows: Outputs, size: int) -> dict[str, Any]:
     """The matrix with a row for each true class or, for many classes, its largest mistakes."""
-    if truth is None or predicted is None:
-        return {"matrix": None, "mistakes": None}
+    truth, predicted = rows.y, rows.run.argmax(axis=1)
     if size <= _MOST_MATRIX_CLASSES:
         matrix = np.bincount(truth * size + predicted, minlength=size**2).reshape(size, size)
-        return {"matrix": matrix.tolist(), "mistakes": None}
+        return {"matrix": matrix.tolist()}
     wrong = truth != predicted
     pairs = collections.Counter(zip(truth[wrong].tolist(), predicted[wrong].tolist(), strict=True))
-    return {"matrix": None, "mistakes": pairs.most_common(_LISTED_MISTAKES)}
+    return {"mistakes": pairs.most_common(_LISTED_MISTAKES)}

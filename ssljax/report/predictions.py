@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,37 +12,77 @@ from scipy.special import softmax
 
 from ssljax.data.dataset import Ids
 from ssljax.data.labels import Label
+from ssljax.data.tasks import Classification
 from ssljax.run import documents
 from ssljax.run.predictor import Predictor
 from ssljax.types import UNLABELED
 
-_COLUMNS = ["row", "predicted_label", "confidence", "trusted", "source"]
+# The cells of each column, under its name.
+Table = dict[str, Sequence[Label]]
+
 # Signs alone and signed numbers are no formulas.
 _FORMULA = re.compile(r"\s*([=@]|[+-](?![+-]*\Z|\d+\.?\d*\Z))")
 
 
-def write(
-    path: Path,
-    predictor: Predictor,
-    logits: NDArray,
-    ids: Ids | None = None,
-    given: NDArray | None = None,
-    rows: Iterable[int] | None = None,
-) -> None:
-    """Writes a line for each of `rows`, by default all. A label in `given` stands as it is."""
-    known = np.zeros(len(logits), bool) if given is None else given != UNLABELED
-    best = np.where(known, given, logits.argmax(axis=1)) if known.any() else logits.argmax(axis=1)  # type: ignore[arg-type]
-    confidence = np.where(known, 1, softmax(logits, axis=1).max(axis=1))
-    trusted, classes = known | predictor.trusts(logits), [_inert(c) for c in predictor.classes]
+def table(
+    predictor: Predictor, outputs: NDArray, ids: Ids | None = None, given: NDArray | None = None
+) -> Table:
+    """The prediction for each row. A label in `given` stands as it is."""
+    task = predictor.task
+    y, known = task.decide(outputs), np.zeros(len(outputs), bool)
+    if given is not None:
+        known = task.strata(given) != UNLABELED
+        y = np.where(known, given, y)
+    describe = _classes if isinstance(task, Classification) else _values
+    columns: Table = {
+        "row": range(len(y)),
+        **describe(predictor, outputs, y, known),
+        "source": np.where(known, "given", "predicted").tolist(),
+    }
+    if ids:
+        name = f"{ids[0]}_id" if ids[0] in columns else ids[0]
+        columns[str(_inert(name))] = list(map(_inert, ids[1]))
+    return columns
+
+
+def write(path: Path, columns: Table, rows: Iterable[int] | None = None) -> None:
+    """Writes these rows of the table, by default all of them."""
     text = io.StringIO()
     writer = csv.writer(text)
-    id_name = ids and ids[0] + "_id" * (ids[0] in _COLUMNS)
-    writer.writerow(_COLUMNS + ([_inert(id_name)] if id_name else []))
-    for row in range(len(logits)) if rows is None else rows:
-        cells = [row, classes[best[row]], f"{confidence[row]:.4f}", str(trusted[row]).lower()]
-        source = "given" if known[row] else "predicted"
-        writer.writerow([*cells, source] + ([_inert(ids[1][row])] if ids else []))
+    writer.writerow(columns)
+    for row in range(len(columns["row"])) if rows is None else rows:
+        writer.writerow(cells[row] for cells in columns.values())
     documents.write_text(path, text.getvalue())
+
+
+def _classes(predictor: Predictor, logits: NDArray, y: NDArray, known: NDArray) -> Table:
+    names = list(map(_inert, predictor.classes))
+    confidence = np.where(known, 1, softmax(logits, axis=1).max(axis=1))
+    return {
+        "predicted_label": [names[index] for index in y],
+        "confidence": [f"{value:.4f}" for value in confidence],
+        "trusted": np.where(known | predictor.trusts(logits), "true", "false").tolist(),
+    }
+
+
+def _values(predictor: Predictor, outputs: NDArray, y: NDArray, known: NDArray) -> Table:
+    """The interval is blank where there were too few labels to find one."""
+    columns: Table = {"predicted_value": _numbers(y, known)}
+    half_width = predictor.trust.half_width
+    for name, sign in (("lower", -1), ("upper", 1)):
+        if half_width is None:
+            columns[name] = [""] * len(y)
+        else:
+            columns[name] = _numbers(y + np.where(known, 0, sign * half_width), known)
+    return columns
+
+
+def _numbers(values: NDArray, exact: NDArray) -> list[str]:
+    """Without exponents. Nine digits are more than a prediction in float32 has."""
+    return [
+        np.format_float_positional(value, None if keep else 9, fractional=False, trim="-")
+        for value, keep in zip(values, exact, strict=True)
+    ]
 
 
 def _inert(label: Label) -> Label:

@@ -1,7 +1,16 @@
-"""What a run's result says, in sentences."""
+"""What a run says, in sentences."""
 
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from ssljax.data.dataset import Dataset
+from ssljax.data.problem import Problem
+from ssljax.data.tasks import Classification, Regression
+
+_LISTED_CLASSES = 10
+_METRICS = {"accuracy": ("accuracy", "{:.2%}"), "r2": ("R²", "{:.3f}")}
 _STOP_REASONS = {
     "rounds_used_up": "the rounds were used up",
     "nothing_new": "the last round added nothing",
@@ -13,50 +22,107 @@ _GUARANTEES = {
 }
 
 
-def summary(result: dict[str, Any]) -> str:
+class Score(NamedTuple):
+    """The metric on one kind of rows, as text: the run's, and the baseline's if there is one."""
+
+    title: str
+    run: str
+    baseline: str | None
+
+
+def reading(dataset: Dataset, problem: Problem) -> list[str]:
+    """How the data was read, and which task it was taken for."""
+    task, y = problem.task, problem.y[problem.labeled]
+    if isinstance(task, Regression):
+        line = f"Regression: the {len(y):,} labels are numbers from {y.min():,g} to {y.max():,g}"
+        return [*dataset.notes, line]
+    counts = np.bincount(y, minlength=task.num_outputs)
+    commonest = np.argsort(-counts, kind="stable")[:_LISTED_CLASSES]
+    listed = [f"{task.classes[c]!r} ({counts[c]:,})" for c in commonest]
+    if len(counts) > len(listed):
+        listed.append("…")
+    return [*dataset.notes, f"Classification, with {len(counts):,} classes: {', '.join(listed)}"]
+
+
+def opening(config: dict[str, Any], folder: Path) -> str:
+    """The line that says what is about to be trained."""
+    line = "{method} with {model}: {labels:,} labeled and {unlabeled:,} unlabeled rows of {kind}"
+    return f"{line.format(**config)}, in {folder}"
+
+
+def closing(result: dict[str, Any], folder: Path, has_predictions: bool) -> str:
     """The lines that close a run."""
+    lines = []
+    for score in scores(result):
+        lines.append(f"{score.title:<22}{score.run:>7}  {result['method']}")
+        if score.baseline:
+            lines.append(f"{score.title:<22}{score.baseline:>7}  labels alone")
+    lines += findings(result)
+    if has_predictions:
+        lines.append(f"Predictions: {folder / 'predictions.csv'}")
+    return "\n".join([*lines, f"Report: {folder / 'report.html'}"])
+
+
+def scores(result: dict[str, Any]) -> list[Score]:
+    """On the test rows and on hidden labels, or where there are neither on held-out labels."""
+    metric = result["metric"]
+    name, form = _METRICS[metric]
     kinds = {
-        test_name(result): ("test_accuracy", "baseline_accuracy"),
-        "Transductive": ("transductive_accuracy", "baseline_transductive_accuracy"),
+        test_name(result): ("test_metrics", "baseline_metrics"),
+        "Transductive": ("transductive_metrics", "baseline_transductive_metrics"),
     }
-    lines = [
-        f"{kind + ' accuracy':<22}{result[key]:7.2%}  {title}"
-        for kind, keys in kinds.items()
-        for title, key in zip((result["method"], "labels alone"), keys, strict=True)
-        if result[key] is not None
+    if not any(result[key] for key, _ in kinds.values()):
+        kinds = {"Held-out": ("held_out_metrics", "baseline_held_out_metrics")}
+    return [
+        Score(
+            f"{kind} {name}",
+            form.format(result[key][metric]),
+            form.format(result[alone][metric]) if result[alone] else None,
+        )
+        for kind, (key, alone) in kinds.items()
+        if result[key]
     ]
-    return "\n".join(lines + sentences(result))
 
 
-def sentences(result: dict[str, Any]) -> list[str]:
+def findings(result: dict[str, Any]) -> list[str]:
     """The verdict first, then whatever else the reader should know."""
     lines = [result["verdict_sentence"], *result["warnings"]]
     if reason := _STOP_REASONS.get(result["stop_reason"]):
         lines.append(f"Self-training stopped because {reason}.")
-    return lines + _trust(result["trust"])
+    describe = _trust if result["task"] == Classification.name else _intervals
+    return lines + (describe(result["trust"]) if result["trust"]["max_error"] else [])
 
 
 def test_name(result: dict[str, Any]) -> str:
-    """What to call the rows that the accuracies are of."""
+    """What to call the rows that the test metrics are of."""
     return "Validation" if result["config"]["validation"] else "Test"
 
 
+def _intervals(trust: dict[str, Any]) -> list[str]:
+    share = f"{100 * (1 - trust['max_error']):g}%"
+    if trust["half_width"] is None:
+        return [f"There are too few labels to find an interval that holds {share} of the values."]
+    return [
+        f"About {share} of the true values lie between lower and upper, within "
+        f"{trust['half_width']:,.4g} of the prediction ({trust['held_out']:,} held-out labels)."
+    ]
+
+
 def _trust(trust: dict[str, Any]) -> list[str]:
-    if not trust["max_error"]:
-        return []
     bound = f"{100 * trust['max_error']:g}%"
-    if trust["labels_missing"]:
-        more = f"{trust['labels_missing']:,} more label" + "s" * (trust["labels_missing"] > 1)
+    if missing := trust["labels_missing"]:
+        more = "1 more label" if missing == 1 else f"{missing:,} more labels"
         return [f"No prediction is trusted: showing an error below {bound} takes at least {more}."]
     if trust["threshold"] is None:
         return [
             f"No prediction is trusted: {trust['held_out']:,} held-out labels do not show an error "
-            f"below {bound} for any threshold. Label more rows, or raise --max_error."
+            f"below {bound} for any threshold. Label more rows, or raise `max_error`."
         ]
-    which = "{rows:,} of the {predictions:,} predictions are trusted. ".format(**trust)
-    return [
-        f"{which * bool(trust['predictions'])}With 95% confidence, at most {bound} of trusted "
-        "predictions are wrong, if the "
-        f"labeled rows were drawn at random. The bound is {_GUARANTEES[trust['guarantee']]} the "
+    line = (
+        f"With 95% confidence, at most {bound} of trusted predictions are wrong, if the labeled "
+        f"rows were drawn at random. The bound is {_GUARANTEES[trust['guarantee']]} the "
         f"{trust['held_out']:,} labels that set it."
-    ]
+    )
+    if trust["predictions"]:
+        line = f"{trust['rows']:,} of the {trust['predictions']:,} predictions are trusted. {line}"
+    return [line]

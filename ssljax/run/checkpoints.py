@@ -31,7 +31,7 @@ class Checkpoints:
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as the second.
             raise InputError(
                 f"A checkpoint could not be written to {self._folder}. Free some space, and repeat "
-                f"the command to resume. ({str(error).partition('[')[0].strip()})"
+                f"the job to resume. ({str(error).partition('[')[0].strip()})"
             ) from error
 
     def restore(self, like: State) -> tuple[State, dict[str, Any]] | None:
@@ -49,7 +49,7 @@ class Checkpoints:
                     continue
                 raise InputError(
                     f"No checkpoint in {self._folder} can be read ({type(error).__name__}). "
-                    "Restore them from a backup, or start again in a new --workdir."
+                    "Restore them from a backup, or start again in a new `workdir`."
                 ) from error
             for damaged in steps[:position]:  # Orbax would not save that step again.
                 self._manager.delete(damaged)

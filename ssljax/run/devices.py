@@ -14,8 +14,9 @@ from jax.experimental import multihost_utils
 from jax.sharding import AxisType, NamedSharding, PartitionSpec
 from numpy.typing import NDArray
 
+from ssljax.data.problem import Problem
 from ssljax.numerics import blocks
-from ssljax.types import PyTree, pytree, static
+from ssljax.types import Data, PyTree, pytree, static
 
 _BY_ROWS = PartitionSpec("rows")
 _REPLICATED = PartitionSpec()
@@ -59,6 +60,11 @@ def place(tree: PyTree, num_rows: int | None = None) -> PyTree:
     return jax.tree.map(put, tree)
 
 
+def place_problem(problem: Problem) -> Data:
+    """What a learner may see of the problem, with its rows split over the devices."""
+    return problem.to_data(lambda array: place(array, len(problem.x)))
+
+
 def pack(tree: PyTree, num_rows: int) -> PyTree:
     """Inside `jit`: the stored form of `tree`, as `place` would make it."""
 
@@ -99,9 +105,14 @@ def is_leader() -> bool:
     return jax.process_index() == 0
 
 
-def leader_says(decision: bool) -> bool:
+def leader_decides(decision: bool) -> bool:
     """Gives every process the leader's decision. All of them must call it."""
     return bool(_from_each_process(decision)[0])
+
+
+def wait_for_all() -> None:
+    """Returns once every process has called it."""
+    _from_each_process(0)
 
 
 def all_agree(checksum: int) -> bool:

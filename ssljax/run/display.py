@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import Any
 
 from rich import progress
@@ -9,10 +10,14 @@ from rich.console import Console
 
 from ssljax.run import devices
 
+# Messages name the arguments of Python. The command line puts a function here that names flags.
+spelling: ContextVar[Callable[[str], str]] = ContextVar("spelling", default=str)
 
-def say(text: str) -> None:
+
+def show(text: str) -> None:
+    """Prints a line, in the first process only."""
     if devices.is_leader():
-        print(text, flush=True)
+        print(spelling.get()(text), flush=True)
 
 
 @contextlib.contextmanager
@@ -39,11 +44,11 @@ def progress_bar(title: str | None, total: int, selects: bool) -> Iterator[Calla
     )
     task = bar.add_task(title, total=total, loss="compiling")
 
-    def show(record: dict[str, Any]) -> None:
+    def show_record(record: dict[str, Any]) -> None:
         step, status = record["step"], bar.tasks[0]
         if "round" in record:
             if selects and step < total:
-                say(_round_line(record))
+                show(_round_line(record))
             if "objective" in record:
                 bar.update(task, completed=step, loss=f"objective {record['objective']:.3f}")
             return
@@ -51,10 +56,10 @@ def progress_bar(title: str | None, total: int, selects: bool) -> Iterator[Calla
         bar.update(task, completed=step, loss=f"loss {record['loss']:.3f}")
         if new_tenth and not (console.is_terminal or selects):
             left = f", {status.time_remaining:.0f} s left" if status.time_remaining else ""
-            say(f"{title}: step {step:,} of {total:,}, {status.fields['loss']}{left}")
+            show(f"{title}: step {step:,} of {total:,}, {status.fields['loss']}{left}")
 
     with bar:
-        yield show
+        yield show_record
 
 
 def _round_line(record: dict[str, Any]) -> str:

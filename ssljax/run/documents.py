@@ -2,12 +2,13 @@
 
 import json
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from ssljax.types import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _NUMBERS = re.compile(r"\[\n([-+.\deE,\s]*)\]")
 
@@ -25,17 +26,21 @@ def write_text(path: Path, text: str) -> None:
     partial.replace(path)
 
 
-def read(path: Path) -> dict[str, Any]:
+def read(path: Path, upgrade: Callable[[dict], dict] = dict) -> dict[str, Any]:
+    """The content of the file. `upgrade` turns that of format 1 into today's."""
     try:
         content = json.loads(path.read_bytes())
         version = content.pop("format_version")
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        content = upgrade(content) if version == 1 else content
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(
             f"{path} is damaged, or was not written by ssljax. Restore it, or use another folder."
         ) from error
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"{path} has format {version}, and this ssljax reads format {FORMAT_VERSION}. "
+            f"{path} has format {version}, and this ssljax reads up to {FORMAT_VERSION}. "
             "Upgrade ssljax."
         )
     return content

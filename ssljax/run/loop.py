@@ -7,17 +7,17 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import jax
 import numpy as np
 
+from ssljax.data.problem import Problem
 from ssljax.learners import Learner, Plan, State
 from ssljax.run import devices, programs
 from ssljax.run.checkpoints import Checkpoints
+from ssljax.run.history import Record
 from ssljax.types import UNLABELED, Data, InputError, PyTree
 
-Record = dict[str, Any]
 CHECKPOINT_SECONDS = 10.0
 
 # A cross-entropy starts near log C. One this large does not come back.
@@ -51,7 +51,7 @@ class Hooks:
 
 def train(
     learner: Learner,
-    data: Data,
+    problem: Problem,
     seed: int,
     plan: Plan | None = None,
     checkpoints: Checkpoints | None = None,
@@ -64,7 +64,7 @@ def train(
     """
     started = last_saved = time.monotonic()
     plan = plan or learner.plan
-    learner, data = devices.place(learner), devices.place(data, len(data.x))
+    learner, data = devices.place(learner), devices.place_problem(problem)
     state, progress = programs.init(learner, np.uint32(seed), data), Progress()
     if checkpoints and (restored := checkpoints.restore(state)):
         state, progress = restored[0], Progress(**restored[1])
@@ -86,8 +86,8 @@ def train(
                 sampler = programs.prepare(state)
             progress = Progress(step, time.monotonic() - started, stop_reason)
             due = time.monotonic() - last_saved >= CHECKPOINT_SECONDS
-            stopping = devices.leader_says(interrupted.is_set()) and not stop_reason
-            if checkpoints and (stop_reason or stopping or devices.leader_says(due)):
+            stopping = devices.leader_decides(interrupted.is_set()) and not stop_reason
+            if checkpoints and (stop_reason or stopping or devices.leader_decides(due)):
                 checkpoints.save(step, state, dataclasses.asdict(progress))
                 last_saved = time.monotonic()
             if stopping:
@@ -104,7 +104,7 @@ def require_converging(loss: float, step: int) -> None:
     if not math.isfinite(loss) or loss > _DIVERGED_LOSS:
         raise InputError(
             f"Training diverged: the loss was {loss:.3g} by step {step:,}. Lower the learning "
-            "rate, for example with --set learning_rate=0.001."
+            "rate, for example with `settings={'learning_rate': 0.001}`."
         )
 
 

@@ -1,7 +1,6 @@
 """A trained model with all that it needs to predict, and its folder of JSON and arrays."""
 
 import dataclasses
-import math
 import shutil
 from pathlib import Path
 from typing import Any, Self
@@ -12,124 +11,195 @@ import jax
 import numpy as np
 from flax import traverse_util
 from flax.errors import FlaxError
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy.special import softmax
 
 from ssljax import models
-from ssljax.data import files
-from ssljax.data.dataset import check_alike, checked_features
+from ssljax.data import arrays, files, sources
+from ssljax.data.dataset import FeatureReader, Features
+from ssljax.data.kinds import Kind
 from ssljax.data.labels import Label
-from ssljax.data.split import Split
-from ssljax.models import description
-from ssljax.run import devices, documents, programs
-from ssljax.types import InputError, PyTree, Scaling
+from ssljax.data.problem import Problem
+from ssljax.data.tasks import Classification, Task
+from ssljax.data.units import Units
+from ssljax.run import descriptions, devices, documents, migration, programs
+from ssljax.run.history import History
+from ssljax.run.trust import Trust
+from ssljax.types import InputError, PyTree
+
+# Batches up to this size are padded to a power of two, so that few sizes are ever compiled.
+_MOST_PADDED_ROWS = 4096
+_FEWEST_ROWS = 16
 
 
 @dataclasses.dataclass(frozen=True)
 class Predictor:
-    """Takes rows in the units of the training data.
+    """A trained model. `ssljax.load` opens a saved one.
+
+    Its methods take `rows` of the kind that it was trained on: a DataFrame, a list of dictionaries,
+    strings or images, or the path of a file or folder. An array counts as encoded already.
 
     Attributes:
-        classes: The label of each column of `probabilities`.
-        trust_threshold: The logit margin above which a prediction is trusted.
-        reader: How a table or an image becomes a row, as in `Dataset`.
+        reader: How a user's rows become the array that the model takes.
+        history: How it was trained. That is not saved.
+
+    Example:
+        >>> model = ssljax.load("runs/survey")
+        >>> model.predict([{"age": 61, "smoker": "no"}])
     """
 
     model: models.Model
     variables: PyTree
-    scaling: Scaling
+    task: Task
+    units: Units
     row_shape: tuple[int, ...]
-    classes: list[Label]
-    trust_threshold: float = math.inf
-    reader: dict[str, Any] | None = None
+    trust: Trust = Trust()
+    reader: FeatureReader | None = None
+    history: History = History()
 
     @classmethod
-    def of(cls, model: models.Model, variables: PyTree, problem: Split) -> Self:
+    def of(
+        cls,
+        model: models.Model,
+        variables: PyTree,
+        problem: Problem,
+        history: History | None = None,
+    ) -> Self:
         """The predictor of a model that was trained on `problem`."""
-        data = problem.data
-        return cls(model, variables, data.scaling, data.x.shape[1:], problem.classes)
+        row_shape, history = problem.x.shape[1:], history or History()
+        return cls(model, variables, problem.task, problem.units, row_shape, history=history)
 
-    def test_classes(self, problem: Split) -> NDArray | None:
-        """The class index that it gives each of the problem's test rows, if there are any."""
-        return None if problem.x_test is None else self.probabilities(problem.x_test).argmax(axis=1)
+    @property
+    def classes(self) -> list[Label]:
+        """The label of each column of `probabilities`."""
+        if not isinstance(self.task, Classification):
+            raise InputError("This model predicts numbers, and has no classes. Use predict.")
+        return list(self.task.classes)
 
-    def accuracy(self, problem: Split) -> float:
-        """On the problem's test rows."""
-        return float(np.mean(self.test_classes(problem) == problem.y_test))
+    @property
+    def own_module(self) -> nn.Module | None:
+        """The user's module, if the model has one."""
+        model = self.model.model if isinstance(self.model, models.Views) else self.model
+        return model.architecture if isinstance(model, models.OwnNetwork) else None
 
-    def probabilities(self, x: ArrayLike) -> NDArray:
-        """`[N, C]`."""
-        return softmax(self.outputs(x), axis=1)
+    def predict(self, x: Any) -> NDArray:
+        """The most likely label of each row, or under regression its value, `[N]`."""
+        return self.task.as_written(self.task.decide(self.outputs(x)))
 
-    def outputs(self, x: ArrayLike) -> NDArray:
-        """The logits, or for regression the standardized values, `[N, C]`."""
-        rows = checked_features(np.asarray(x), "x")
-        check_alike(rows, "x", self.row_shape, self.scaling)
-        models.require_fit(self.model, rows)
-        with devices.use():
-            fitted = devices.place((self.model, self.variables, self.scaling))
-            return np.array(programs.outputs(*fitted, devices.place(rows, len(rows))))
+    def probabilities(self, x: Any) -> NDArray:
+        """The probability of each of `classes` for each row, `[N, C]`."""
+        return softmax(self.outputs(x).reshape(-1, len(self.classes)), axis=1)
 
-    def predict(self, x: ArrayLike) -> NDArray:
-        """The most likely label of each row, `[N]`."""
-        return np.array(self.classes)[self.probabilities(x).argmax(axis=1)]
+    def outputs(self, x: Any) -> NDArray:
+        """The logits, or under regression the standardized values, `[N, C]`."""
+        rows = self.features(x).x
+        self.units.require_alike(rows, "x", self.row_shape)
+        models.require_fit(self.model, rows, self.units.kind)
+        return self._outputs(rows)
 
     def trusts(self, logits: NDArray) -> NDArray:
         """Which of these `outputs` are sure enough, `bool[N]`."""
-        second, first = np.sort(logits, axis=1)[:, -2:].T
-        return first - second > self.trust_threshold
+        return self.trust.is_sure(logits)
+
+    def features(self, x: Any) -> Features:
+        """Reads and encodes rows as the training rows were."""
+        if self.reader is None or sources.is_array(x):
+            return Features(arrays.checked_features(np.asarray(x), "x"))
+        if isinstance(x, str | Path):
+            return sources.load_features(x, self.reader)
+        return self.reader.read(x)
+
+    def test_metrics(self, problem: Problem) -> dict[str, float]:
+        """The task's metrics on the problem's test rows. It is empty if there are none."""
+        if problem.x_test is None or problem.y_test is None:
+            return {}
+        return self.task.metrics(self.outputs(problem.x_test), problem.y_test)
 
     def save(self, folder: Path) -> None:
         """Writes the folder whole or not at all. It must not exist yet."""
         partial = folder.with_name(f".{folder.name}.partial")
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(parents=True)
-        scaling = {name: array for name, array in vars(self.scaling).items() if array is not None}
-        arrays = traverse_util.flatten_dict({"variables": self.variables, "scaling": scaling})
-        named = {"/".join(quote(key, safe="") for key in path): a for path, a in arrays.items()}
+        scaling = {name: a for name, a in vars(self.units).items() if isinstance(a, np.ndarray)}
+        tree = {"variables": self.variables, "scaling": scaling, "trust": dict(self.trust.arrays)}
+        named = {
+            "/".join(quote(key, safe="") for key in path): array
+            for path, array in traverse_util.flatten_dict(tree).items()
+        }
         np.savez(partial / "arrays.npz", **named)
         content = {
-            "model": description.describe(self.model),
+            "model": self.model,
+            "task": self.task,
+            "kind": self.units.kind,
             "row_shape": self.row_shape,
-            "classes": self.classes,
-            "trust_threshold": None if self.trust_threshold == math.inf else self.trust_threshold,
+            "trust": dataclasses.replace(self.trust, arrays={}),
             "reader": self.reader,
         }
-        documents.write(partial / "model.json", content)
+        documents.write(partial / "model.json", descriptions.describe(content))
         partial.rename(folder)
 
     @classmethod
     def load(cls, folder: str | Path, module: nn.Module | None = None) -> Self:
-        """Opens the `model` folder of a finished run. Pass your own `module` if it had one."""
-        folder = Path(folder)
+        """Opens a saved model. It runs no code from the files.
+
+        Args:
+            folder: The workdir of a finished run, or its `model` folder.
+            module: Your own Linen module, if the model was trained with one.
+
+        Returns:
+            The model, ready to predict.
+
+        Example:
+            >>> ssljax.load("runs/survey").predict("new.csv")
+        """
+        folder = Path(folder).expanduser()
+        if (folder / "model" / "model.json").is_file():
+            folder /= "model"
         if not (folder / "model.json").is_file():
             raise InputError(f"{folder} holds no model. Give the workdir of a finished run.")
-        content = documents.read(folder / "model.json")
         try:
-            with files.open_npz(folder / "arrays.npz") as archive:
-                paths = {tuple(map(unquote, name.split("/"))): a for name, a in archive.items()}
-            arrays = traverse_util.unflatten_dict(paths)
-            threshold = content["trust_threshold"]
-            loaded = cls(
-                description.restore(content["model"], module),
-                arrays["variables"],
-                Scaling(**arrays["scaling"]),
-                tuple(content["row_shape"]),
-                content["classes"],
-                math.inf if threshold is None else float(threshold),
-                content["reader"],
-            )
+            loaded = cls._restore(folder, module)
             # Tracing finds arrays that are missing, or do not fit the description.
-            row = jax.ShapeDtypeStruct((1, *loaded.row_shape), np.float32)
-            logits = jax.eval_shape(loaded.model.predict, loaded.variables, row)
-            if logits.shape != (1, len(loaded.classes)):
-                raise ValueError(f"{len(loaded.classes)} classes for outputs of {logits.shape}")
+            row = loaded.units(np.zeros((1, *loaded.row_shape), np.float32))
+            outputs = jax.eval_shape(loaded.model.predict, loaded.variables, row)
+            if outputs.shape != (1, loaded.task.num_outputs):
+                raise ValueError(f"{loaded.task.num_outputs} outputs, and not {outputs.shape[1:]}")
         except InputError:
             raise
-        except (*files.DAMAGED, FlaxError, LookupError, TypeError, ValueError) as error:
-            other = ", or was trained with another module" * (module is not None)
+        except (*files.DAMAGED, FlaxError, *_MISMATCHES) as error:
+            cause = "damaged" if module is None else "damaged, or was trained with another module"
             raise InputError(
-                f"The model in {folder} is damaged{other} ({error!r}). Copy it again, or train "
-                "again."
+                f"The model in {folder} is {cause} ({error!r}). Copy it again, or train again."
             ) from error
         return loaded
+
+    @classmethod
+    def _restore(cls, folder: Path, module: nn.Module | None) -> Self:
+        content = documents.read(folder / "model.json", upgrade=migration.model)
+        with files.open_npz(folder / "arrays.npz") as archive:
+            paths = {tuple(map(unquote, name.split("/"))): a for name, a in archive.items()}
+        tree = traverse_util.unflatten_dict(paths)
+        trust = descriptions.restore(content["trust"], Trust)
+        return cls(
+            model=descriptions.restore(content["model"], module=module),
+            variables=tree["variables"],
+            task=descriptions.restore(content["task"], Task),
+            units=Units(Kind(content["kind"]), **tree["scaling"]),
+            row_shape=tuple(content["row_shape"]),
+            trust=dataclasses.replace(trust, arrays=tree.get("trust", {})),
+            reader=descriptions.restore(content["reader"], FeatureReader),
+        )
+
+    def _outputs(self, rows: NDArray) -> NDArray:
+        count, rows = len(rows), self.units.stored(rows)
+        if count < _MOST_PADDED_ROWS:
+            size = max(1 << (count - 1).bit_length(), _FEWEST_ROWS)
+            rows = rows[np.minimum(np.arange(size), count - 1)]
+        with devices.use():
+            model, variables = devices.place((self.model, self.variables))
+            scaling, x = self.units.scaling(devices.place), devices.place(rows, len(rows))
+            return np.array(programs.outputs(model, variables, scaling, x))[:count]
+
+
+# What a description raises that was changed, or does not fit its arrays.
+_MISMATCHES = (LookupError, TypeError, ValueError, AttributeError)

@@ -8,9 +8,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from numpy.typing import NDArray
+from jax.typing import ArrayLike
 
 from ssljax.learners import Learner, State
+from ssljax.numerics.cpu.compiler import compiled
 from ssljax.run import devices, loop, programs
 from ssljax.types import Data, InputError, PyTree
 
@@ -21,7 +22,7 @@ class Trial:
 
     learner: Learner
     seed: int
-    labels: NDArray
+    labels: ArrayLike
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,6 +42,14 @@ def sweep(trials: Sequence[Trial], data: Data, together: int | None = None) -> l
         data: The rows, which are on the devices once for all trials.
         together: How many trials to `vmap`. The default is 1 on a CPU, which one trial already
             keeps busy, and up to 16 on an accelerator.
+
+    Returns:
+        The final variables and the number of steps of each trial.
+
+    Example:
+        >>> prepared = job.prepare(job.load())
+        >>> data = prepared.problem.data
+        >>> sweep([Trial(prepared.learner, seed, data.labels) for seed in range(3)], data)
     """
     if len({jax.tree.structure(trial.learner) for trial in trials}) != 1:
         raise InputError(
@@ -54,7 +63,7 @@ def sweep(trials: Sequence[Trial], data: Data, together: int | None = None) -> l
         group = list(trials[start : start + together])
         # A short last group is filled up, since another size would compile again.
         members = [
-            (*devices.place((t.learner, np.uint32(t.seed))), devices.place(t.labels, len(t.labels)))
+            (*devices.place((t.learner, np.uint32(t.seed))), devices.place(t.labels, len(data.x)))
             for t in group + group[-1:] * (together - len(group))
         ]
         variables, steps = jax.tree.map(np.array, _fit_group(members, placed))
@@ -67,7 +76,7 @@ def sweep(trials: Sequence[Trial], data: Data, together: int | None = None) -> l
     return results
 
 
-@programs.compiled
+@compiled
 def _fit_group(members: list[PyTree], data: Data) -> tuple[PyTree, Array]:
     def fit(learner: Learner, seed: Array, labels: PyTree) -> tuple[PyTree, Array]:
         state = _fit(learner, seed, dataclasses.replace(data, labels=labels))

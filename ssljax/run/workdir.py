@@ -1,4 +1,4 @@
-"""A run's folder, and who may use it."""
+"""A run's folder, and which run may use it."""
 
 import contextlib
 import datetime
@@ -10,17 +10,22 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+import numpy as np
 
-from ssljax.run import devices, documents
+from ssljax import hyperparameters
+from ssljax.run import devices, documents, migration
 from ssljax.types import InputError
+
+Config = dict[str, Any]
 
 _LOCK = ".lock"
 _CLAIM = "run.json"
+_SHOWN_DIFFERENCES = 3
 
 
 def create_default(name: str) -> Path:
     """Makes a new folder under `runs/`."""
-    stem = f"{name}-{datetime.datetime.now():%Y%m%d-%H%M%S}"
+    stem = f"{name.rpartition(':')[2]}-{datetime.datetime.now():%Y%m%d-%H%M%S}"
     for attempt in itertools.count():
         folder = Path("runs", f"{stem}-{attempt}" if attempt else stem)
         with contextlib.suppress(FileExistsError):
@@ -29,11 +34,20 @@ def create_default(name: str) -> Path:
     return folder
 
 
+def stored_config(folder: Path) -> Config | None:
+    """The config of the run in `folder`, if that run has stored anything that could be lost."""
+    if not folder.is_dir() or not (folder / _CLAIM).exists():
+        return None
+    config = documents.read(folder / _CLAIM, upgrade=migration.run)
+    stored = [*folder.glob("checkpoints/*"), *folder.glob("model"), *folder.glob("result.json")]
+    return config if stored else None
+
+
 @contextlib.contextmanager
-def claim(folder: Path, config: dict[str, Any]) -> Iterator[None]:
+def claim(folder: Path, config: Config) -> Iterator[None]:
     """Holds `folder` for the run with this `config`, unless it belongs to something else."""
     if not devices.all_agree(zlib.crc32(json.dumps(config).encode())):
-        raise InputError("The processes differ in their flags or their data. Give all the same.")
+        raise InputError("The processes differ in their job or their data. Give all the same.")
     with contextlib.ExitStack() as held:
         refusal = None
         if devices.is_leader():
@@ -41,13 +55,15 @@ def claim(folder: Path, config: dict[str, Any]) -> Iterator[None]:
                 _require_no_foreign_files(folder)
                 folder.mkdir(parents=True, exist_ok=True)
                 held.enter_context(filelock.FileLock(folder / _LOCK, timeout=0))
-                _require_same_run(folder, config)
-                documents.write(folder / _CLAIM, config)
+                if earlier := stored_config(folder):
+                    _require_same_run(folder, earlier, config)
+                else:
+                    documents.write(folder / _CLAIM, config)
             except filelock.Timeout:
-                refusal = f"Another run is using {folder}. Wait for it, or use another --workdir."
+                refusal = f"Another run is using {folder}. Wait for it, or use another `workdir`."
             except (InputError, OSError) as error:
                 refusal = str(error)
-        if devices.leader_says(refusal is not None):
+        if devices.leader_decides(refusal is not None):
             raise InputError(refusal or f"The first process could not use {folder}.")
         yield
 
@@ -56,22 +72,30 @@ def _require_no_foreign_files(folder: Path) -> None:
     if not folder.exists() or (folder / _CLAIM).exists():
         return
     if not folder.is_dir() or any(not path.name.startswith(".") for path in folder.iterdir()):
-        raise InputError(f"{folder} holds something other than a run. Use a new --workdir.")
+        raise InputError(f"{folder} holds something other than a run. Use a new `workdir`.")
 
 
-def _require_same_run(folder: Path, config: dict[str, Any]) -> None:
-    if not (folder / _CLAIM).exists():
-        return
-    earlier = documents.read(folder / _CLAIM)
+def _require_same_run(folder: Path, earlier: Config, config: Config) -> None:
+    """Compares what both have, so that a setting which a later release adds stops no run."""
+    pairs = {name: (earlier[name], config[name]) for name in config if name in earlier}
+    before, now = pairs.pop("settings")
+    for name, value in now.items():
+        for stored_name in {name, hyperparameters.short_name(name)} & set(before):
+            pairs[name] = before[stored_name], value
     differences = [
-        f"{name} was {earlier.get(name)} and is now {config.get(name)}"
-        for name in config | earlier
-        if earlier.get(name) != config.get(name)
+        f"{name} differs" if isinstance(new, list) else f"{name} was {old} and is now {new}"
+        for name, (old, new) in pairs.items()
+        if not _same(old, new)
     ]
-    # A run that failed before its first checkpoint has left nothing to lose.
-    stored = [*folder.glob("checkpoints/*"), *folder.glob("model"), *folder.glob("result.json")]
-    if differences and stored:
+    if differences:
         raise InputError(
-            f"{folder} belongs to a different run: {'; '.join(differences[:3])}. Repeat that "
-            "run's command to resume it, or use a new --workdir."
+            f"{folder} belongs to a different run: {'; '.join(differences[:_SHOWN_DIFFERENCES])}. "
+            "Repeat that run's job to resume it, or use a new `workdir`."
         )
+
+
+def _same(old: Any, new: Any) -> bool:
+    """Lists are fingerprints, which another machine or JAX may round differently."""
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and np.allclose(old, new, rtol=1e-3, atol=1e-9)
+    return bool(old == new)

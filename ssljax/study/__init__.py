@@ -1,1 +1,1 @@
-"""Studies: what held-out labels say of a run, and the choices that they make for the user."""
+"""Studies: training beside a baseline, and what held-out labels say of the result."""

@@ -20,12 +20,15 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils.extmath import randomized_svd
 
 from ssljax import learners, models, select
+from ssljax.data.kinds import Kind
+from ssljax.data.problem import Problem
+from ssljax.data.tasks import Classification
+from ssljax.data.units import Units
 from ssljax.learners.estimator import self_train
 from ssljax.models import tabular
 from ssljax.numerics.embedding import Embedding
-from ssljax.run import devices, loop
-from ssljax.run.predictor import Predictor
-from ssljax.types import UNLABELED, Data, PyTree, Scaling
+from ssljax.run.trainer import LearnerTrainer
+from ssljax.types import UNLABELED, PyTree
 
 _SHRINKAGE = 0.3
 _MOST_CENTERS = 2000
@@ -95,11 +98,6 @@ def semi_supervised(seed: int) -> dict[str, Candidate]:
 def graph_embedding(x: Any) -> Embedding:
     """Narrow rows are searched as they are."""
     return Embedding(40 if x.shape[1] > 64 else 0)
-
-
-def trained(learner: learners.Learner, data: Data, seed: int) -> Predictor:
-    variables = devices.to_host(loop.train(learner, data, seed)[0].variables)
-    return Predictor(learner.model, variables, data.scaling, data.x.shape[1:], [])
 
 
 def _on_labeled(candidate: Candidate) -> Candidate:
@@ -207,6 +205,7 @@ def _forest_arrays(forest: Any) -> PyTree:
 
 
 def _train(learner: learners.Learner, x: NDArray, y: NDArray, seed: int) -> Member:
-    scaling = Scaling(np.float32(0), np.float32(1))  # type: ignore[arg-type]
-    predictor = trained(learner, Data(x, y, scaling, int(y.max()) + 1), seed)  # type: ignore[arg-type]
+    task, rows = Classification(tuple(range(y.max() + 1))), np.arange(len(y))
+    problem = Problem(x, y, y, task, Units.identity(Kind.VECTORS), rows, rows)
+    predictor = LearnerTrainer(learner, seed).fit(problem)
     return Member(predictor.probabilities, lambda: (learner.model, predictor.variables))

@@ -10,22 +10,15 @@ from ssljax.types import UNLABELED
 FEWEST_HELD_OUT = 10
 
 
-def deal(labels: NDArray, count: int, seed: int) -> list[NDArray]:
-    """Deals the labeled rows out into up to `count` folds, class by class.
+def stratified_folds(strata: NDArray, groups: NDArray, count: int, seed: int) -> list[NDArray]:
+    """Splits the labeled rows into up to `count` folds, each with its share of every class.
 
     A class's only label is in no fold, so the rows outside any fold hold every class.
     """
-    rows = np.random.default_rng([seed, 1]).permutation(np.flatnonzero(labels != UNLABELED))
-    rows = rows[np.bincount(labels[rows])[labels[rows]] > 1]
-    rows = rows[np.argsort(labels[rows], kind="stable")]
+    rows = np.random.default_rng([seed, 1]).permutation(np.flatnonzero(strata != UNLABELED))
+    rows = rows[np.bincount(strata[rows])[strata[rows]] > 1]
+    rows = rows[np.argsort(strata[rows], kind="stable")]
     return [rows[start::count] for start in range(min(count, len(rows)))]
-
-
-def hidden(labels: NDArray, rows: NDArray) -> NDArray:
-    """`labels` without those of `rows`."""
-    labels = np.array(labels)
-    labels[rows] = UNLABELED
-    return labels
 
 
 def crosswise(parts: list[NDArray], judge: Callable[[NDArray, NDArray], NDArray]) -> NDArray:

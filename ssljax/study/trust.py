@@ -8,20 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ssljax import select
-from ssljax.data.split import Split
+from ssljax.data.problem import Problem
 from ssljax.study.folds import FEWEST_HELD_OUT
 from ssljax.types import UNLABELED
 
 
 def calibration_set(
-    problem: Split, rows: NDArray, logits: NDArray, seed: int
+    problem: Problem, rows: NDArray, logits: NDArray, seed: int
 ) -> tuple[NDArray, NDArray]:
     """The logits and the classes of the held-out `rows`, made as like a random sample as can be.
 
     A class's only label is never held out, and would be wrong if it were: it counts as a sure
     mistake. Labels that `--labels` balanced are thinned to the shares that their classes had.
     """
-    labels, size = problem.labels, problem.data.num_classes
+    labels, size = problem.y, problem.task.num_outputs
     counts = np.bincount(labels[labels != UNLABELED], minlength=size)
     lone = np.flatnonzero(counts == 1)
     lone = lone[: math.ceil(len(lone) * len(rows) / max(counts[counts > 1].sum(), 1))]

@@ -1,0 +1,132 @@
+"""The reader of arrays: it checks them, and decides their kind and their task."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ssljax.data import kinds, labels, tasks
+from ssljax.data.dataset import Dataset, ReadOptions
+from ssljax.data.kinds import Kind
+from ssljax.data.limits import require_within
+from ssljax.types import UNLABELED, InputError
+
+_CHUNK_VALUES = 2**22
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+class Arrays(NamedTuple):
+    """The unchecked content of a source. The labels are as the user wrote them."""
+
+    x: NDArray
+    y: NDArray | None = None
+    x_test: NDArray | None = None
+    y_test: NDArray | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class ArrayReader:
+    """Reads arrays of one kind."""
+
+    kind: Kind
+
+    def read(self, source: Any, options: ReadOptions) -> Dataset[NDArray]:
+        return Dataset(checked_features(np.asarray(source), "x"))
+
+
+def read(arrays: Arrays, options: ReadOptions | None = None) -> Dataset[NDArray]:
+    """Checks the arrays, and decides their kind and their task unless `options` names them."""
+    options = options or ReadOptions()
+    x = checked_features(arrays.x, "x")
+    if arrays.y is None:
+        raise InputError("The data has no array y. Add the labels, with -1 for an unlabeled row.")
+    if (arrays.x_test is None) != (arrays.y_test is None):
+        raise InputError("The data has only one of x_test and y_test. Give both, or neither.")
+    written = {"y": labels.checked_labels(arrays.y, len(x), "y")}
+    x_test = None
+    if arrays.x_test is not None and arrays.y_test is not None:
+        x_test = checked_features(arrays.x_test, "x_test")
+        written["y_test"] = labels.checked_labels(arrays.y_test, len(x_test), "y_test")
+
+    task = _task(written["y"]) if options.task == "auto" else options.task
+    if task == tasks.Regression.name:
+        names, y = None, {name: labels.as_values(y, name) for name, y in written.items()}
+        _require_no_marker(y["y"])
+    else:
+        names = labels.classes_in(written["y"])
+        y = {name: labels.encode(y, names, name) for name, y in written.items()}
+    reader = ArrayReader(kind_of(x, options.kind))
+    return Dataset(x, y["y"], x_test, y.get("y_test"), task=task, names=names, reader=reader)
+
+
+def chunks(x: NDArray) -> Iterator[tuple[int, NDArray]]:
+    """Runs of rows that are small enough to copy, each with the position of its first row."""
+    size = max(_CHUNK_VALUES // math.prod(x.shape[1:]), 1)
+    for start in range(0, len(x), size):
+        yield start, x[start : start + size]
+
+
+def checked_features(x: NDArray, name: str) -> NDArray:
+    """Returns `x` as finite numbers, `[N, D]` or `[N, H, W, channels]`."""
+    if x.dtype.kind not in "biuf":
+        raise InputError(f"{name} holds {x.dtype} values. Convert the features to numbers.")
+    if x.ndim not in (2, 3, 4) or x.size == 0:
+        raise InputError(
+            f"{name} has shape {x.shape}. Give at least one row, as vectors [N, D] or as "
+            "images [N, H, W] or [N, H, W, channels]."
+        )
+    if x.ndim == 4 and x.shape[1] in (1, 3) and x.shape[3] > 4:
+        raise InputError(
+            f"{name} has shape {x.shape}, with the channels first. Move them last: "
+            "x.transpose(0, 2, 3, 1)."
+        )
+    require_within(len(x), "rows", name)
+    if x.dtype == bool:
+        x = x.astype(np.uint8)
+    if x.dtype.kind == "f":
+        for start, rows in chunks(x):
+            fits = abs(rows) <= min(_LARGEST, float(np.finfo(x.dtype).max))
+            if not fits.all():
+                row, *position = np.argwhere(~fits)[0].tolist()
+                raise InputError(
+                    f"{name}{[start + row, *position]} is NaN, infinite or too large for float32. "
+                    "Fill in such values, or drop their rows."
+                )
+    return x[..., None] if x.ndim == 3 else x
+
+
+def _task(y: NDArray) -> str:
+    if y.dtype.kind not in "iuf":
+        return tasks.Classification.name
+    labels.require_unwrapped(y)
+    values = y[np.isfinite(y) & (y != UNLABELED)]
+    measured = tasks.is_regression(values)
+    return tasks.Regression.name if measured else tasks.Classification.name
+
+
+def _require_no_marker(y: NDArray) -> None:
+    """Refuses a -1 that stands out from the values so much that it must mean unlabeled."""
+    marked, others = y == UNLABELED, y[~np.isnan(y) & (y != UNLABELED)]
+    commonest = np.unique(others, return_counts=True)[1].max(initial=0)
+    if not np.isnan(y).any() and marked.sum() > max(3 * commonest, len(y) / 10):
+        raise InputError(
+            f"y holds numbers to predict, and -1 in {marked.sum():,} rows. For regression, mark "
+            "an unlabeled row with NaN. If the numbers are classes, give `task='classification'`."
+        )
+
+
+def kind_of(x: NDArray, named: str) -> Kind:
+    """The one place where the rank of an array says what it stands for."""
+    grid = x.ndim == 4
+    if named == "auto":
+        return kinds.of_images(x) if grid else Kind.VECTORS
+    kind = Kind(named)
+    if kind.is_grid != grid:
+        shape = "[N, H, W] or [N, H, W, channels]" if kind.is_grid else "[N, D]"
+        raise InputError(f"`kind='{kind}'` needs x of shape {shape}, not {x.shape}.")
+    if kind == Kind.TOKENS and x.dtype.kind not in "iu":
+        raise InputError(f"`kind='tokens'` needs whole numbers in x, not {x.dtype}.")
+    return kind

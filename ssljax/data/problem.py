@@ -1,0 +1,111 @@
+"""A semi-supervised problem on the host. `Data` is the part of it that the devices get."""
+
+import dataclasses
+import zlib
+from collections.abc import Callable
+from typing import Any, Self
+
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
+
+from ssljax.data.arrays import chunks
+from ssljax.data.kinds import Kind
+from ssljax.data.tasks import Classification, Task
+from ssljax.data.units import Units
+from ssljax.types import UNLABELED, Data
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Problem:
+    """The rows, the labels that a trainer may see, and those that only the judge may see.
+
+    Attributes:
+        x: The training rows, in the user's units.
+        y: Their given labels, in the form that the task describes.
+        truth: Those and the labels that were hidden. No trainer learns from it.
+        groups: A number for each row. Rows that share one stay on one side of every split.
+        source_rows: Where each row stands in the data set.
+        x_test, y_test: The test rows and their labels, if there are any.
+    """
+
+    x: NDArray
+    y: NDArray
+    truth: NDArray
+    task: Task
+    units: Units
+    groups: NDArray
+    source_rows: NDArray
+    x_test: NDArray | None = None
+    y_test: NDArray | None = None
+
+    @property
+    def kind(self) -> Kind:
+        return self.units.kind
+
+    @property
+    def strata(self) -> NDArray:
+        """The class of each labeled row, or 0 under regression, and -1 for the other rows."""
+        return self.task.strata(self.y)
+
+    @property
+    def labeled(self) -> NDArray:
+        """The rows with a given label, `bool[N]`."""
+        return self.strata != UNLABELED
+
+    @property
+    def hidden(self) -> NDArray:
+        """The unlabeled rows whose true label is known, `bool[N]`."""
+        return ~self.labeled & (self.task.strata(self.truth) != UNLABELED)
+
+    @property
+    def data(self) -> Data:
+        """What a learner may see, on the default device."""
+        return self.to_data(jnp.asarray)
+
+    def to_data(self, put: Callable[[NDArray], Any]) -> Data:
+        """What a learner may see, with each array copied to the devices by `put`."""
+        values = self.task.targets(self.y)
+        return Data(
+            x=put(self.units.stored(self.x)),
+            labels=put(self.strata.astype(np.int32)),
+            scaling=self.units.scaling(put),
+            num_classes=self.task.num_outputs,
+            values=None if values is None else put(values),
+        )
+
+    def scaled(self, rows: NDArray) -> NDArray:
+        """These rows as a model sees them."""
+        return self.units(self.x[rows])
+
+    def without_labels(self, rows: NDArray) -> Self:
+        """The same problem, in which these rows are unlabeled."""
+        y = self.y.copy()
+        y[rows] = self.task.unknown
+        return dataclasses.replace(self, y=y)
+
+    def head(self, count: int) -> Self:
+        """The problem on its first rows."""
+        return self._of_rows(slice(count))
+
+    def labeled_only(self) -> Self:
+        """The problem without its unlabeled rows. The units stay, so that they explain no gain."""
+        return self._of_rows(self.labeled)
+
+    def checksum(self) -> str:
+        """A CRC-32 of the rows, the given and hidden labels, the units and the test set."""
+        units, task = self.units, self.task
+        crc = zlib.crc32(
+            repr(list(task.classes) if isinstance(task, Classification) else []).encode()
+        )
+        arrays = [units.stored(self.x), self.y, self.truth, units.offset, units.scale]
+        if self.x_test is not None and self.y_test is not None:
+            arrays += [units.stored(self.x_test), self.y_test]
+        for array in arrays:
+            for _, rows in chunks(np.atleast_1d(array)):
+                crc = zlib.crc32(np.ascontiguousarray(rows).data, crc)
+        return f"{crc:08x}"
+
+    def _of_rows(self, rows: NDArray | slice) -> Self:
+        names = ("x", "y", "truth", "groups", "source_rows")
+        return dataclasses.replace(self, **{name: getattr(self, name)[rows] for name in names})

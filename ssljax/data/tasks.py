@@ -1,0 +1,112 @@
+"""What is to be predicted: a class or a number. Each task has its targets and its metrics."""
+
+import dataclasses
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ssljax.data.labels import Label
+from ssljax.types import UNLABELED
+
+_MOST_CODES = 20
+
+
+@dataclasses.dataclass(frozen=True)
+class Classification:
+    """A row's `y` is an index into `classes`, or -1. A model's outputs are logits."""
+
+    classes: tuple[Label, ...]
+
+    name: ClassVar[str] = "classification"
+    metric: ClassVar[str] = "accuracy"
+    unknown: ClassVar[float] = UNLABELED
+
+    @property
+    def num_outputs(self) -> int:
+        return len(self.classes)
+
+    def strata(self, y: NDArray) -> NDArray:
+        """What splits keep in proportion: here the class. It is -1 for an unlabeled row."""
+        return y
+
+    def targets(self, y: NDArray) -> NDArray | None:
+        """The `values` of `Data`. Classes need none."""
+        return None
+
+    def decide(self, outputs: NDArray) -> NDArray:
+        """The `y` that these outputs predict."""
+        return outputs.argmax(axis=1)
+
+    def as_written(self, y: NDArray) -> NDArray:
+        """The user's own labels for `y`."""
+        return np.array(self.classes)[y]
+
+    def losses(self, outputs: NDArray, y: NDArray) -> NDArray:
+        """Each row's loss, by which two models are compared: 1 if it is wrong, and else 0."""
+        return (self.decide(outputs) != y).astype(float)
+
+    def metrics(self, outputs: NDArray, y: NDArray) -> dict[str, float]:
+        right = self.decide(outputs) == y
+        recalls = [right[y == c].mean() for c in np.unique(y)]
+        return {"accuracy": float(right.mean()), "balanced_accuracy": float(np.mean(recalls))}
+
+
+@dataclasses.dataclass(frozen=True)
+class Regression:
+    """A row's `y` is a number, or NaN. A model's one output is `(y - center) / spread`."""
+
+    center: float
+    spread: float
+
+    name: ClassVar[str] = "regression"
+    metric: ClassVar[str] = "r2"
+    unknown: ClassVar[float] = np.nan
+    num_outputs: ClassVar[int] = 1
+
+    @classmethod
+    def of(cls, y: NDArray) -> Self:
+        """Standardizes by the labeled rows of `y`."""
+        return cls(float(np.nanmean(y)), float(np.nanstd(y)) or 1.0)
+
+    def strata(self, y: NDArray) -> NDArray:
+        """The labeled rows form one stratum, 0. It is -1 for an unlabeled row."""
+        return np.where(np.isnan(y), UNLABELED, 0).astype(np.int32)
+
+    def targets(self, y: NDArray) -> NDArray | None:
+        """The `values` of `Data`, `[N, 1]`. They are 0 for an unlabeled row."""
+        return np.nan_to_num((y - self.center) / self.spread).astype(np.float32)[:, None]
+
+    def decide(self, outputs: NDArray) -> NDArray:
+        """The `y` that these outputs predict."""
+        return self.center + self.spread * outputs[:, 0].astype(float)
+
+    def as_written(self, y: NDArray) -> NDArray:
+        return y
+
+    def losses(self, outputs: NDArray, y: NDArray) -> NDArray:
+        """Each row's loss, by which two models are compared: its squared error."""
+        return (self.decide(outputs) - y) ** 2
+
+    def metrics(self, outputs: NDArray, y: NDArray) -> dict[str, float]:
+        error = float(self.losses(outputs, y).mean())
+        r2 = 1 - error / float(y.var()) if y.var() else float(error == 0)
+        return {"r2": r2, "rmse": error**0.5}
+
+
+Task = Classification | Regression
+TASKS = (Classification.name, Regression.name)
+
+
+def is_regression(values: NDArray) -> bool:
+    """Whether numeric labels are measurements rather than the codes of classes.
+
+    They are if they have fractions, or take over 20 values of which most occur once.
+
+    Args:
+        values: The labels of the labeled rows.
+    """
+    distinct, counts = np.unique(values, return_counts=True)
+    if (distinct % 1 != 0).any():
+        return True
+    return len(distinct) > _MOST_CODES and bool(np.mean(counts == 1) > 0.5)

@@ -1,0 +1,20 @@
+"""The encoder of arrays, which a learner can take as they are."""
+
+import dataclasses
+
+from numpy.typing import NDArray
+
+from ssljax.data.dataset import Features
+from ssljax.data.kinds import Kind
+
+
+@dataclasses.dataclass(frozen=True)
+class Unchanged:
+    kind: Kind
+
+    @property
+    def unscaled(self) -> NDArray | None:
+        return None
+
+    def encode(self, rows: NDArray) -> Features:
+        return Features(rows)

@@ -1,0 +1,60 @@
+"""A few numbers that tell one of a user's modules or optimizers from another.
+
+Neither has a name, and the text of a traced program changes with JAX's version. What they compute
+does not, beyond rounding.
+"""
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from ssljax import hyperparameters, models
+from ssljax.data.problem import Problem
+from ssljax.types import Data, PyTree
+
+_PROBED_STEPS = (0, 1, 10, 100, 1000, 10_000, 100_000)
+_ROWS = 8
+
+
+def of(
+    model: models.Model, optimizer: optax.GradientTransformation | None, problem: Problem
+) -> list[float]:
+    """The sizes of the model's outputs for a few rows, and of the optimizer's updates over time."""
+    # In float32 on every device, so that a run can move between a CPU and an accelerator.
+    model = hyperparameters.override_where_present(model, {"path": "cpu"})
+
+    def probe(data: Data) -> list[Array]:
+        variables = model.init(jax.random.key(0), data)
+        x = data.inputs(jnp.arange(len(data.x)))
+        sizes = [_size(variables), _size(model.predict(variables, x))]
+        if isinstance(model, models.Network):
+            sizes.append(
+                _size(model.forward(variables, jax.random.split(jax.random.key(0), len(x)), x))
+            )
+        if optimizer:
+            params = variables.get("first", variables)["params"]
+            sizes += list(
+                jax.vmap(lambda step: _update_size(optimizer, params, step))(
+                    jnp.array(_PROBED_STEPS)
+                )
+            )
+        return sizes
+
+    with jax.default_matmul_precision("highest"):
+        return [float(size) for size in jax.jit(probe)(problem.head(_ROWS).data)]
+
+
+def _update_size(optimizer: optax.GradientTransformation, params: PyTree, step: Array) -> Array:
+    """Of the second update after `step`, so that momentum and schedules show."""
+    state = jax.tree.map(
+        lambda x: jnp.full_like(x, step) if x.dtype == jnp.int32 and not x.shape else x,
+        optimizer.init(params),
+    )
+    for wave in (jnp.cos, jnp.sin):
+        updates, state = optimizer.update(jax.tree.map(wave, params), state, params)
+    return _size(updates)
+
+
+def _size(tree: PyTree) -> Array:
+    return jnp.stack([abs(x).sum().astype(jnp.float32) for x in jax.tree.leaves(tree)]).sum()

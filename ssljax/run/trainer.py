@@ -1,0 +1,122 @@
+"""What a trainer is, and the one that runs a learner in the driver."""
+
+import dataclasses
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ssljax.data.problem import Problem
+from ssljax.learners import Learner, Plan
+from ssljax.run import devices, display, loop, programs
+from ssljax.run.checkpoints import Checkpoints
+from ssljax.run.history import History, Record
+from ssljax.run.metrics import MetricsLog
+from ssljax.run.predictor import Predictor
+from ssljax.types import UNLABELED, PyTree
+
+
+class Trainer(Protocol):
+    """Anything that can be trained and judged: a learner, the blend or a scikit-learn classifier.
+
+    It is a frozen dataclass, whose settings `hyperparameters` reads.
+    """
+
+    @property
+    def model_name(self) -> str:
+        """What `result.json` calls its model."""
+
+    def fit(
+        self, problem: Problem, folder: Path | None = None, title: str | None = None
+    ) -> Predictor:
+        """Trains, or resumes in `folder`. It shows its progress if it has a `title`."""
+
+    def baseline(self, problem: Problem, history: History) -> "Trainer":
+        """The same training on the labels alone, as long as the one with this `history`."""
+
+
+@dataclasses.dataclass(frozen=True)
+class LearnerTrainer:
+    """Runs a learner's rounds on the devices, with a log and checkpoints.
+
+    Attributes:
+        round_steps: It replaces the learner's own number, as a baseline needs.
+        sees_unlabeled: Whether the learner gets the unlabeled rows.
+    """
+
+    learner: Learner
+    seed: int
+    round_steps: int | None = None
+    sees_unlabeled: bool = True
+
+    @property
+    def model_name(self) -> str:
+        return self.learner.model.name
+
+    @property
+    def plan(self) -> Plan:
+        plan = self.learner.plan
+        return replace(plan, round_steps=self.round_steps or plan.round_steps)
+
+    def baseline(self, problem: Problem, history: History) -> "LearnerTrainer":
+        learner = self.learner.baseline(float(problem.labeled.mean()))
+        return LearnerTrainer(
+            learner,
+            self.seed,
+            round_steps=max(history.steps // learner.plan.rounds, 1),
+            sees_unlabeled=self.plan.shares_features,
+        )
+
+    @devices.use()
+    def fit(
+        self, problem: Problem, folder: Path | None = None, title: str | None = None
+    ) -> Predictor:
+        problem = problem if self.sees_unlabeled else problem.labeled_only()
+        plan, log, first_step = self.plan, MetricsLog(folder and folder / "metrics.jsonl"), 0
+
+        def on_start(step: int) -> None:
+            nonlocal first_step
+            first_step = step
+            log.rewind(step)
+            if step and title:
+                display.show(f"{title}: resuming from step {step:,}")
+
+        def diagnose(variables: PyTree, added: NDArray) -> Record:
+            checked = (added != UNLABELED) & problem.hidden
+            predictor = Predictor.of(self.learner.model, variables, problem)
+            metrics = predictor.test_metrics(problem) if plan.rounds > 1 else {}
+            return {
+                "checked": int(checked.sum()),
+                "correct": int(np.sum(added[checked] == problem.truth[checked])),
+                "test_accuracy": metrics.get("accuracy"),
+            }
+
+        with display.progress_bar(title, plan.rounds * plan.round_steps, plan.selects) as show:
+
+            def on_record(record: Record) -> None:
+                log.append(record)
+                show(record)
+
+            state, progress = loop.train(
+                self.learner,
+                problem,
+                self.seed,
+                plan=plan,
+                checkpoints=Checkpoints(folder / "checkpoints") if folder else None,
+                hooks=loop.Hooks(on_start, on_record, diagnose),
+            )
+
+        added = np.asarray(programs.selected_labels(state)) != problem.strata
+        generates = isinstance(state.method, dict) and "samples" in state.method
+        history = History(
+            steps=progress.step,
+            seconds=progress.seconds,
+            stop_reason=progress.stop_reason,
+            resumed_from_step=first_step,
+            records=log.records,
+            pseudo_labels=int(added.sum()) if plan.selects else None,
+            samples=devices.to_host(state.method["samples"]) if generates else None,
+        )
+        return Predictor.of(self.learner.model, devices.to_host(state.variables), problem, history)
