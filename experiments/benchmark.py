@@ -20,7 +20,8 @@ from absl import flags
 from harness import command
 from speed import classical, scaling, steps, timing
 from ssljax import recipes
-from ssljax.data import sources, split
+from ssljax.data.problem import Problem
+from ssljax.job import Job
 from ssljax.numerics import pca
 from ssljax.run import devices
 from ssljax.types import InputError
@@ -55,17 +56,15 @@ def _report(title: str, seconds: dict[str, list], peer: str, floor: float | None
         print(f"  matmul limit: {timing.duration([floor])}; ssljax takes {distance:.2f}x that")
 
 
-def _pi(model: str, count: int, problem: split.Split, rate: float) -> None:
+def _pi(model: str, count: int, problem: Problem, rate: float) -> None:
     from speed import torch_pi  # The other jobs run without PyTorch.
 
-    data = problem.data
-    learner = recipes.build(data, "pi", model, "paper")
-    contenders = {"ssljax": steps.driver_steps(learner, data, count)}
-    x, labels = np.asarray(data.x), np.asarray(data.labels)
+    learner = recipes.build(problem, recipes.Choices("pi", model, "paper"))
+    contenders = {"ssljax": steps.driver_steps(learner, problem, count)}
     for name, compiled in (("PyTorch eager", False), ("PyTorch compiled", True)):
-        contenders[name] = torch_pi.pi_steps(model, x, labels, count, compiled)
+        contenders[name] = torch_pi.pi_steps(model, problem.x, problem.y, count, compiled)
     if model == "paper_cnn":
-        contenders["plain Flax"] = steps.plain_flax_steps(learner, data, count // 4)
+        contenders["plain Flax"] = steps.plain_flax_steps(learner, problem, count // 4)
     seconds = timing.race(contenders, _REPEATS.value)
     flops = 2 * 200 * (3 * sum(_LAYERS[model]) - _LAYERS[model][0])
     _report(f"Pi step, {model}", seconds, timing.fastest(seconds, "PyTorch"), flops / rate)
@@ -73,7 +72,7 @@ def _pi(model: str, count: int, problem: split.Split, rate: float) -> None:
         print(f"  against plain Flax: {timing.ratio(seconds['plain Flax'], seconds['ssljax'])}")
 
 
-def _mixture(problem: split.Split, rate: float) -> None:
+def _mixture(problem: Problem, rate: float) -> None:
     x = np.array(jax.jit(pca.embed, static_argnums=1)(problem.data, 40)[0])
     job = classical.Mixtures(x, iterations=10)
     job.ours()
@@ -83,7 +82,7 @@ def _mixture(problem: split.Split, rate: float) -> None:
     print("  log-likelihood: ssljax {:.4f}, scikit-learn {:.4f}".format(*job.log_likelihoods()))
 
 
-def _logistic(problem: split.Split) -> None:
+def _logistic(problem: Problem) -> None:
     job, peer = classical.SelfTraining(problem), "scikit-learn warm"
     contenders = {"ssljax, compiling": job.ours_cold, "ssljax": job.ours, peer: job.theirs_warm}
     seconds = timing.race(contenders, _long_repeats(), warm_up=False)
@@ -95,17 +94,16 @@ def _logistic(problem: split.Split) -> None:
         print(f"  test accuracy {accuracy:.2%}  {name}")
 
 
-def _ensemble(problem: split.Split) -> None:
-    data = problem.data
-    larger = replace(data, x=np.tile(data.x, (10, 1, 1, 1)), labels=np.tile(data.labels, 10))  # type: ignore[arg-type]
-    learner = recipes.build(data, "temporal_ensembling", "mlp", "paper")
-    sizes = {f"{len(d.x):,} rows": steps.driver_steps(learner, d, 100) for d in (data, larger)}
+def _ensemble(problem: Problem) -> None:
+    larger = replace(problem, x=np.tile(problem.x, (10, 1, 1, 1)), y=np.tile(problem.y, 10))
+    learner = recipes.build(problem, recipes.Choices("temporal_ensembling", "mlp", "paper"))
+    sizes = {f"{len(d.x):,} rows": steps.driver_steps(learner, d, 100) for d in (problem, larger)}
     small, large = timing.race(sizes, 3 * _REPEATS.value).values()
     print("\nTemporal-ensembling step, mlp, at ten times the rows")
     print(f"  {timing.duration(small)} to {timing.duration(large)}: {timing.ratio(large, small)}")
 
 
-def _rows(problem: split.Split) -> None:
+def _rows(problem: Problem) -> None:
     print("\n`ssljax train` at ten times the rows and steps, compilation excluded")
     scaling.ten_times_the_rows(problem.x, problem.truth)
 
@@ -118,8 +116,9 @@ def main(_: flags.FlagValues) -> None:
     jax.config.update("jax_enable_compilation_cache", False)  # One job times the compilation.
     if {"paper_cnn", "mlp"} & set(_ONLY.value) and not importlib.util.find_spec("torch"):
         raise InputError('The Pi steps need PyTorch: pip install ".[peers]"')
-    problem = split.split(sources.load(_DATA.value), seed=0, labels=600)
-    if problem.data.x.shape[1:] != (28, 28, 1) or problem.x_test is None:
+    job = Job(data=_DATA.value, labels=600)
+    problem = job.split(job.load())
+    if problem.x.shape[1:] != (28, 28, 1) or problem.x_test is None:
         raise InputError("--data must be 28×28 gray images with a test set, such as mnist.")
     with devices.use(jax.devices()[:1]):
         rate = timing.matmul_rate()

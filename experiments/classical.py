@@ -45,9 +45,9 @@ def main(values: flags.FlagValues) -> None:
     dataset, lines = studies.images(values), []
 
     def run_peer(job: Job, peer: peers.Peer) -> cells.Cell:
-        training = job.prepare(dataset)
-        settings = cells.describe(training) | {"peer": peer.__name__}
-        return cells.stored(command.folder(values), settings, lambda _: peer(training))
+        prepared = job.prepare(dataset)
+        settings = cells.describe(prepared) | {"peer": peer.__name__}
+        return cells.stored(command.folder(values), settings, lambda _: peer(prepared))
 
     def line(name: str, job: Job, done: list[cells.Cell]) -> list[str]:
         figures = (
@@ -57,8 +57,8 @@ def main(values: flags.FlagValues) -> None:
 
     for job, peer in ROWS:
         if job.method in (_ONLY.value or [job.method]):
-            changes = [job.model] * bool(job.model) + [f"{k}={v}" for k, v in job.settings.items()]
-            name = ", ".join(f"`{part}`" for part in (job.method, *changes))
+            parts = [job.method, job.model, *(f"{k}={v}" for k, v in job.settings.items())]
+            name = ", ".join(f"`{part}`" for part in parts if part)
             lines.append(line(name, job, studies.measure(values, job, dataset)))
             if peer and _PEERS.value:
                 done = [run_peer(replace(job, seed=seed), peer) for seed in command.seeds(values)]

@@ -13,10 +13,11 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from sklearn.datasets import make_circles, make_moons
 
-from harness import command
-from ssljax.data.dataset import Dataset
+from harness import command, studies
+from ssljax import training
+from ssljax.data.problem import Problem
 from ssljax.job import Job
-from ssljax.run.fitting import Fit
+from ssljax.run.predictor import Predictor
 
 _COLORS = ListedColormap(["#1f6fb2", "#d9730d"])
 _POINTS = 600
@@ -55,10 +56,11 @@ def cases(seed: int) -> list[tuple[str, Job, tuple[NDArray, NDArray]]]:
     ]
 
 
-def draw(axes: Axes, fit: Fit, x: NDArray, labels: NDArray, unlabeled: bool) -> None:
+def draw(axes: Axes, model: Predictor, problem: Problem, unlabeled: bool) -> None:
+    x, labels, accuracy = problem.x, problem.y, model.test_metrics(problem)["accuracy"]
     low, high = x.min(axis=0) - 0.1 * np.ptp(x, axis=0), x.max(axis=0) + 0.1 * np.ptp(x, axis=0)
     grid = np.meshgrid(*np.linspace(low, high, 150).T)
-    logits = fit.predictor.outputs(np.stack(grid, axis=-1).reshape(-1, 2))
+    logits = model.outputs(np.stack(grid, axis=-1).reshape(-1, 2))
     side = (logits[:, 1] - logits[:, 0]).reshape(grid[0].shape)
     axes.contourf(*grid, side, [-np.inf, 0, np.inf], colors=["#d7e6f3", "#fae6d2"])
     if unlabeled:
@@ -67,7 +69,7 @@ def draw(axes: Axes, fit: Fit, x: NDArray, labels: NDArray, unlabeled: bool) -> 
     axes.scatter(
         x[known, 0], x[known, 1], c=labels[known], cmap=_COLORS, s=55, edgecolors="white", zorder=3
     )
-    axes.set(xticks=[], yticks=[], xlabel=f"{fit.accuracy:.0%} of new points right")
+    axes.set(xticks=[], yticks=[], xlabel=f"{accuracy:.0%} of new points right")
 
 
 def main(values: flags.FlagValues) -> None:
@@ -77,15 +79,13 @@ def main(values: flags.FlagValues) -> None:
     grid = figure.subplots(2, len(shown), squeeze=False)
     for (title, job, (x, y)), column in zip(shown, grid.T, strict=True):
         x = x.astype(np.float32)
-        problem = replace(job, seed=seed).pose(
-            Dataset(x[:_POINTS], y[:_POINTS], x[_POINTS:], y[_POINTS:])
-        )
-        study = replace(job, seed=seed).conduct(problem, own=False, folder=None)
-        assert study.baseline
-        for axes, fit in zip(column, (study.baseline, study.run), strict=True):
-            draw(axes, fit, x[:_POINTS], problem.labels, fit is study.run)
+        dataset = studies.of_arrays(x[:_POINTS], y[:_POINTS], x[_POINTS:], y[_POINTS:])
+        findings = training.evaluate(replace(job, seed=seed), dataset)
+        assert findings.baseline
+        draw(column[0], findings.baseline, findings.problem, unlabeled=False)
+        draw(column[1], findings.predictor, findings.problem, unlabeled=True)
         column[0].set_title(title, fontsize=11)
-        print(f"{title}: {study.verdict.sentence}", flush=True)
+        print(f"{title}: {findings.verdict.sentence}", flush=True)
     grid[0, 0].set_ylabel("Labels alone", fontsize=11)
     grid[1, 0].set_ylabel("With the gray points", fontsize=11)
     figure.savefig(command.folder(values) / "gallery.png", dpi=100)

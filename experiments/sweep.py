@@ -18,7 +18,7 @@ from ssljax.run import sweep
 from ssljax.run.predictor import Predictor
 from ssljax.types import InputError
 
-define_job(flags.FLAGS)
+define_job(flags.FLAGS, without=["baseline", "max_error", "strict_trust", "workdir"])
 _SEEDS = flags.DEFINE_list("seeds", None, "The seeds. Default: that of --seed.")
 _GRID = flags.DEFINE_multi_string("grid", [], "name=value,value,... for a traced hyperparameter.")
 _TOGETHER = flags.DEFINE_integer("together", None, "How many trials to vmap.", 1)
@@ -32,16 +32,20 @@ def main(values: flags.FlagValues) -> None:
     axes = {name: text.split(",") for name, _, text in (g.partition("=") for g in _GRID.value)}
     grid = [dict(zip(axes, point, strict=True)) for point in itertools.product(*axes.values())]
     dataset = job.load()
-    if job.search(job.pose(dataset)):
-        raise InputError("On a table, auto is a search of its own. Name a --method to sweep.")
+    if job.method_name(job.split(dataset)) == "auto":
+        raise InputError("On a table, auto is a blend of its own. Name a --method to sweep.")
     jobs = [replace(job, seed=s, settings={**job.settings, **p}) for p in grid for s in seeds]
     prepared = [j.prepare(dataset) for j in jobs]
+    if dataset.task != "classification":
+        raise InputError("This binary compares accuracies, and so needs classes.")
     if dataset.x_test is None:
         raise InputError("The data has no test set to compare on. Add --validation.")
-    trials = [sweep.Trial(t.learner, t.seed, t.problem.labels) for t in prepared]
+    trials = [sweep.Trial(t.learner, t.trainer.seed, t.problem.strata) for t in prepared]
     results = sweep.sweep(trials, prepared[0].problem.data, _TOGETHER.value)
     accuracies = [
-        Predictor.of(t.learner.model, result.variables, t.problem).accuracy(t.problem)
+        Predictor.of(t.learner.model, result.variables, t.problem).test_metrics(t.problem)[
+            "accuracy"
+        ]
         for t, result in zip(prepared, results, strict=True)
     ]
     print(f"{'Validation' if job.validation else 'Test'} accuracy for seeds {seeds}")

@@ -6,8 +6,6 @@ An image becomes a bag of patches, each named by its nearest entry in a k-means 
 dictionary needs no labels, so the baseline has it too.
 """
 
-from dataclasses import replace
-
 import jax
 import numpy as np
 from absl import flags
@@ -48,7 +46,7 @@ def word_counts(dataset: Dataset) -> Dataset:
         return bag.any(axis=1) @ jax.nn.one_hot(kmeans.nearest(bag, words), _WORDS)
 
     x, x_test = (np.asarray(jax.lax.map(count, bag)) for bag in bags)
-    return replace(dataset, x=x, x_test=x_test)
+    return studies.of_arrays(x, np.asarray(dataset.y), x_test, np.asarray(dataset.y_test))
 
 
 def main(values: flags.FlagValues) -> None:

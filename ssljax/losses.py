@@ -13,10 +13,27 @@ def cross_entropy(logits: Array, target: Array, weight: Array) -> Array:
         logits: `[B, C]`.
         target: Distributions over the classes, `[B, C]`.
         weight: `[B]`. Rows with weight 0 add nothing, and still count in B.
+
+    Returns:
+        A scalar.
+
+    Example:
+        >>> cross_entropy(logits, batch.target, batch.weight) / batch.labeled_share
     """
     return -jnp.mean(weight * jnp.sum(target * jax.nn.log_softmax(logits), axis=-1))
 
 
 def consistency(probs: Array, target: Array, weight: ArrayLike = 1.0) -> Array:
-    """The squared error between two sets of probabilities `[B, C]`, divided by B·C."""
+    """The squared error between two sets of probabilities, divided by B·C.
+
+    Args:
+        probs, target: `[B, C]`.
+        weight: For each row, `[B]`, or for all.
+
+    Returns:
+        A scalar.
+
+    Example:
+        >>> consistency(jax.nn.softmax(student), jax.nn.softmax(teacher))
+    """
     return jnp.mean(weight * jnp.mean((probs - target) ** 2, axis=-1))

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
-from ssljax import augment, losses, recipes, schedules
-from ssljax.data import split
+import problems
+from ssljax import augment, losses, schedules
 from ssljax.numerics import blocks, noise, pca
 from ssljax.types import Data, Scaling, Selection
 
@@ -80,8 +80,9 @@ def test_the_label_minus_one_is_no_class_at_all():
 @pytest.mark.parametrize("method", ["gmm_self_training", "em", "cluster_label", "poisson"])
 def test_mixtures_distances_and_components_ask_for_full_precision(method):
     images = np.zeros((30, 6, 6, 1), np.uint8)
-    data = jax.tree.map(jnp.asarray, split.as_data(images, np.arange(30) % 3 - 1, 2))
-    learner = recipes.build(data, method, "knn" if method == "gmm_self_training" else None)
+    problem = problems.problem(images, np.arange(30) % 3 - 1)
+    data = problem.data
+    learner = problems.learner(problem, method, "knn" if method == "gmm_self_training" else None)
     whole = jax.jit(lambda key: learner.end_round(learner.init(key, data), data))
     products = re.findall("dot_general.*", whole.lower(jax.random.key(0)).as_text())
     assert products

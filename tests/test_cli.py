@@ -60,8 +60,8 @@ def test_a_short_run_on_the_digits_learns_with_batch_normalization():
         "cnn",
         50,
     )
+    assert result["test_accuracy"] > result["baseline_accuracy"] > 0.8
     assert result["test_accuracy"] > 0.85
-    assert result["baseline_accuracy"] > 0.8
     assert records(path.parent / "baseline")[-1]["step"] == result["steps"] == 200
 
 

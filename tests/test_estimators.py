@@ -1,15 +1,22 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from ssljax import ConstrainedKMeans, SemiSupervisedClassifier, SemiSupervisedRegressor
+from ssljax import (
+    ConstrainedKMeans,
+    LabeledKFold,
+    SemiSupervisedClassifier,
+    SemiSupervisedRegressor,
+)
 
 X4 = [[0], [0.1], [1], [1.1]]
 QUICK = {"settings": {"trees": 3, "folds": 2}}
@@ -121,7 +128,7 @@ def test_regression_beats_the_labels_alone_on_a_spiral(method):
     alone = SemiSupervisedRegressor(method).fit(x[:30], y[:30])
     assert run.score(x[1200:], t[1200:]) > 0.95 > 0.9 > alone.score(x[1200:], t[1200:])
     assert run.verdict_.difference > 0
-    assert run.verdict_ == "helped" or method == "laplacian"
+    assert run.verdict_ == "helped"
     np.testing.assert_array_equal(run.transduction_[:30], t[:30])
 
 
@@ -131,3 +138,54 @@ def test_regression_by_consistency_fits_a_line_and_takes_minus_one_as_a_value():
     run = SemiSupervisedRegressor("pi", settings={"round_steps": 200}).fit(x, y)
     assert run.score(x, x[:, 0]) > 0.95
     assert run.transduction_[0] == -1
+
+
+def test_a_grid_search_with_any_scoring_tests_on_labeled_rows_only(blobs):
+    x, truth = blobs(120)
+    y = np.where(np.arange(120) < 30, truth == 0, -1)
+    for train, test in LabeledKFold(3).split(x, y):
+        assert sorted([*train, *test]) == list(range(120))
+        assert np.bincount(y[test] + 1).tolist() in ([0, 7, 3], [0, 6, 4])
+    model = SemiSupervisedClassifier("label_spreading", baseline=False, max_error=None)
+    grid, scoring = {"settings": [{"alpha": 0.9}]}, ["accuracy", "roc_auc"]
+    search = GridSearchCV(model, grid, scoring=scoring, cv=LabeledKFold(3), refit=False).fit(x, y)
+    assert [search.cv_results_[f"mean_test_{name}"][0] for name in scoring] == [1, 1]
+
+
+def test_a_failed_fit_leaves_the_estimator_unfitted():
+    clf = SemiSupervisedClassifier(**QUICK).fit(X4, [0, -1, 1, -1])
+    with pytest.raises(ValueError, match="no gradients"):
+        clf.set_params(method="pi", model="knn", settings=None).fit(X4, [0, -1, 1, -1])
+    with pytest.raises(NotFittedError):
+        clf.predict(X4)
+
+
+def test_wide_sparse_rows_work_when_transformers_return_frames():
+    y = np.arange(40) % 2
+    x = sparse.csr_array((np.ones(40), (np.arange(40), y)), shape=(40, 20_000))
+    with sklearn.config_context(transform_output="pandas"):
+        assert SemiSupervisedClassifier(**QUICK).fit(x, y).score(x, y) == 1
+
+
+@pytest.mark.parametrize("container", [np.array, pd.DataFrame])
+def test_unix_seconds_that_span_a_minute_are_not_erased(container):
+    seconds = np.random.default_rng(0).uniform(0, 60, (200, 1))
+    x, truth = container(1.7e9 + seconds), (seconds[:, 0] > 30).astype(int)
+    clf = SemiSupervisedClassifier(**QUICK).fit(x, np.where(np.arange(200) < 40, truth, -1))
+    assert clf.score(x, truth) > 0.95
+    assert clf.predict(1.7e9 + np.array([[5.0], [55.0]])).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"steps": 10}, "`steps` has no effect"),
+        ({"method": "poisson", "preset": "paper"}, "`preset` has no effect"),
+        ({"method": "balanced_match", "settings": {"prior": "1,2"}}, "prior has no effect"),
+        ({"method": "laplacian"}, "cannot do classification"),
+    ],
+)
+def test_a_message_names_arguments_and_no_flags(arguments, message):
+    with pytest.raises(ValueError, match=message) as refusal:
+        SemiSupervisedClassifier(**arguments).fit(X4, [0, -1, 1, -1])
+    assert "--" not in str(refusal.value)

@@ -1,18 +1,18 @@
 import numpy as np
 import pytest
 
-from ssljax import hyperparameters, recipes
-from ssljax.data import split
+import problems
+from ssljax import hyperparameters
 from ssljax.learners import Plan
 from ssljax.types import InputError
 
-IMAGES = split.as_data(np.zeros((6000, 8, 8, 1), np.uint8), np.arange(6000) % 10, 10)
-VECTORS = split.as_data(np.zeros((20, 4), np.float32), np.arange(20) % 2, 2)
+IMAGES = problems.problem(np.zeros((6000, 8, 8), np.uint8), np.arange(6000) % 10)
+VECTORS = problems.problem(np.zeros((20, 4), np.float32), np.arange(20) % 2)
 
 
 @pytest.mark.parametrize(("method", "w_max"), [("pi", 30), ("temporal_ensembling", 50)])
 def test_the_paper_preset_has_the_paper_s_settings(method, w_max):
-    learner = recipes.build(IMAGES, method, preset="paper")
+    learner = problems.learner(IMAGES, method, preset="paper")
     expected = {"w_max": w_max, "learning_rate": 1e-3, "weight_decay": 0, "schedule": "ramps"}
     expected |= {"max_shift": 2, "noise": 0.15, "dropout": 0.5}
     assert expected.items() <= hyperparameters.values(learner).items()
@@ -22,7 +22,7 @@ def test_the_paper_preset_has_the_paper_s_settings(method, w_max):
 
 @pytest.mark.parametrize(("labeled_share", "labeled_batch"), [(0.01, 17), (0.5, 40), (0.999, 64)])
 def test_a_baseline_only_loses_the_unlabeled_rows(labeled_share, labeled_batch):
-    learner = recipes.build(IMAGES, "pi", settings={"labeled_batch": 16, "unlabeled_batch": 48})
+    learner = problems.learner(IMAGES, "pi", settings={"labeled_batch": 16, "unlabeled_batch": 48})
     expected = hyperparameters.values(learner) | {
         "labeled_batch": labeled_batch,
         "unlabeled_batch": 0,
@@ -31,24 +31,28 @@ def test_a_baseline_only_loses_the_unlabeled_rows(labeled_share, labeled_batch):
 
 
 def test_pi_without_augmentation_still_has_a_source_of_noise():
-    assert recipes.build(IMAGES, "pi", "cnn", augmentation="none").model.dropout > 0
+    assert problems.learner(IMAGES, "pi", "cnn", augment="none").model.dropout > 0
 
 
 def test_the_mlp_has_dropout_unless_its_images_are_warped():
-    choices = ({}, {"augmentation": "none"}, {"preset": "paper"})
-    assert [recipes.build(IMAGES, "pi", "mlp", **c).model.dropout for c in choices] == [0, 0.5, 0.5]
+    choices = ({}, {"augment": "none"}, {"preset": "paper"})
+    assert [problems.learner(IMAGES, "pi", "mlp", **c).model.dropout for c in choices] == [
+        0,
+        0.5,
+        0.5,
+    ]
 
 
 def test_a_linear_model_gets_no_warped_images():
-    assert "elastic" in hyperparameters.values(recipes.build(IMAGES, "self_training", "mlp"))
+    assert "elastic" in hyperparameters.values(problems.learner(IMAGES, "self_training", "mlp"))
     assert "elastic" not in hyperparameters.values(
-        recipes.build(IMAGES, "self_training", "logistic")
+        problems.learner(IMAGES, "self_training", "logistic")
     )
 
 
 def test_settings_reach_every_depth_and_steps_are_shared_among_rounds():
     settings = {"purity": "0.93", "agree": "False", "rounds": "4", "dropout": "0.1"}
-    learner = recipes.build(IMAGES, "gmm_self_training", steps=200, settings=settings)
+    learner = problems.learner(IMAGES, "gmm_self_training", steps=200, settings=settings)
     gmm, agree = learner.selector.selectors
     assert (gmm.purity, agree.agree, learner.model.dropout) == (0.93, False, 0.1)
     assert (learner.plan.rounds, learner.plan.round_steps) == (4, 50)
@@ -60,11 +64,10 @@ def test_settings_reach_every_depth_and_steps_are_shared_among_rounds():
         ({"method": "Pi"}, "Did you mean 'pi'"),
         ({"model": "cnn"}, "needs images"),
         ({"method": "pi", "model": "knn"}, "no gradients"),
-        ({"preset": "best"}, "default, paper"),
-        ({"augmentation": "photo"}, "needs images"),
+        ({"augment": "photo"}, "needs images"),
         ({"steps": 0}, "at least 1"),
         ({"settings": {"learningrate": 1}}, "Did you mean 'learning_rate'"),
-        ({"settings": {"purity": 0.9}}, "hyperparameter of this method"),
+        ({"settings": {"purity": 0.9}}, "setting of this method"),
         ({"settings": {"dropout": 1}}, "from 0 to 0.99"),
         ({"settings": {"w_max": "nan"}}, "must be a number"),
         ({"settings": {"labeled_batch": 1.5}}, "whole number"),
@@ -74,4 +77,4 @@ def test_settings_reach_every_depth_and_steps_are_shared_among_rounds():
 )
 def test_a_bad_choice_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
-        recipes.build(VECTORS, **arguments)
+        problems.learner(VECTORS, **arguments)

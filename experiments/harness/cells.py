@@ -12,38 +12,36 @@ import filelock
 import jax
 
 import ssljax
-from ssljax.data import split
-from ssljax.run import documents, fitting
-from ssljax.run.fitting import Training
+from ssljax.job import Prepared
+from ssljax.run import documents
 
 Cell = dict[str, Any]
 
 _ROUND_KEYS = ("test_accuracy", "added", "correct")
 
 
-def train(training: Training, folder: Path, title: str) -> Cell:
+def train(prepared: Prepared, folder: Path, title: str) -> Cell:
     """The `test_accuracy`, the `steps` taken, and a list with an entry a round for `rounds`."""
 
     def run(scratch: Path) -> Cell:
-        fit = fitting.fit(training, scratch)
-        rounds = [record for record in fit.records if "round" in record]
-        print(f"{fit.accuracy:7.2%} {fit.progress.seconds:5.0f} s  {title}", flush=True)
+        predictor = prepared.trainer.fit(prepared.problem, scratch)
+        accuracy, history = predictor.test_metrics(prepared.problem)["accuracy"], predictor.history
+        rounds = [record for record in history.records if "round" in record]
+        print(f"{accuracy:7.2%} {history.seconds:5.0f} s  {title}", flush=True)
         return {
-            "test_accuracy": fit.accuracy,
-            "steps": fit.progress.step,
+            "test_accuracy": accuracy,
+            "steps": history.steps,
             "rounds": {key: [record[key] for record in rounds] for key in _ROUND_KEYS},
         }
 
-    return stored(folder, describe(training), run)
+    return stored(folder, describe(prepared), run)
 
 
-def describe(training: Training) -> dict[str, Any]:
-    """The settings of a training. A learner's `repr` names every part and hyperparameter."""
+def describe(prepared: Prepared) -> dict[str, Any]:
+    """The settings of a training. A trainer's `repr` names every part and setting."""
     return {
-        "learner": repr(training.learner),
-        "plan": repr(training.plan),
-        "seed": training.seed,
-        "data": split.checksum(training.problem),
+        "trainer": repr(prepared.trainer),
+        "data": prepared.problem.checksum(),
         "backend": jax.default_backend(),
     }
 

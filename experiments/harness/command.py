@@ -7,7 +7,7 @@ from pathlib import Path
 from absl import app, flags, logging
 
 from ssljax import cli
-from ssljax.cli.flags import define_data, parse_seeds
+from ssljax.cli.flags import define, parse_seeds
 from ssljax.run import devices, documents
 from ssljax.types import InputError
 
@@ -18,7 +18,7 @@ def run(work: Callable[[flags.FlagValues], None], name: str, data: str | None = 
     One without a default for `data` takes none.
     """
     if data:
-        define_data(flags.FLAGS, data)
+        define(flags.FLAGS, ["data", "data_dir"], data=data)
     flags.DEFINE_string("workdir", f"runs/{name}", "For the results. Finished cells are skipped.")
     flags.DEFINE_list("seeds", None, "Default: 0,1,2, or 0 with --quick.")
     flags.DEFINE_bool("quick", False, "Try the command out, on a few rows, steps and cells.")

@@ -12,28 +12,31 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 
+from ssljax.job import Prepared
 from ssljax.learners import Poisson
+from ssljax.models import NearestNeighbors
 from ssljax.numerics import graph
-from ssljax.run.fitting import Training
 from ssljax.types import UNLABELED
 
-Peer = Callable[[Training], dict[str, float]]
+Peer = Callable[[Prepared], dict[str, float]]
 
 
-def label_spreading(training: Training) -> dict[str, float]:
+def label_spreading(prepared: Prepared) -> dict[str, float]:
     """scikit-learn, given our features."""
-    embedding, problem = training.learner.model.embedding, training.problem  # type: ignore[attr-defined]
+    model, problem = prepared.learner.model, prepared.problem
+    assert isinstance(model, NearestNeighbors)
+    embedding = model.embedding
     x, variables = jax.jit(embedding.fit)(problem.data)
-    x_test = jax.jit(embedding)(variables, problem.data.scaling(np.asarray(problem.x_test)))
-    model = LabelSpreading(kernel="knn", n_neighbors=10, alpha=0.99, max_iter=100, n_jobs=-1)
-    return _score(training, model, np.asarray(x), np.asarray(x_test))
+    x_test = jax.jit(embedding)(variables, problem.units(np.asarray(problem.x_test)))
+    peer = LabelSpreading(kernel="knn", n_neighbors=10, alpha=0.99, max_iter=100, n_jobs=-1)
+    return _score(prepared, peer, np.asarray(x), np.asarray(x_test))
 
 
-def poisson(training: Training) -> dict[str, float]:
+def poisson(prepared: Prepared) -> dict[str, float]:
     """graphlearning, given our graph."""
     import graphlearning
 
-    learner, problem = training.learner, training.problem
+    learner, problem = prepared.learner, prepared.problem
     assert isinstance(learner, Poisson)
     x = jax.jit(learner.model.embedding.fit)(problem.data)[0]
     edges = jax.jit(graph.build, static_argnums=1)(x, learner.graph_neighbors, learner.sharpness)
@@ -41,7 +44,7 @@ def poisson(training: Training) -> dict[str, float]:
     entries = np.ravel(edges.weights).astype(float), (starts, np.ravel(edges.neighbors))
     half, labels = (
         sparse.csr_matrix(entries, shape=(len(x), len(x))),
-        problem.labels,
+        problem.y,
     )
     known, started = np.flatnonzero(labels != UNLABELED), time.process_time()
     predicted = graphlearning.ssl.poisson(half + half.T).fit_predict(known, labels[known])
@@ -49,31 +52,32 @@ def poisson(training: Training) -> dict[str, float]:
     return {"transductive": right.mean(), "seconds": time.process_time() - started}
 
 
-def self_training(training: Training) -> dict[str, float]:
+def self_training(prepared: Prepared) -> dict[str, float]:
     """scikit-learn, with warm starts."""
     model = SelfTrainingClassifier(LogisticRegression(warm_start=True), threshold=0.95)
-    return _score(training, model, *_pixels(training))
+    return _score(prepared, model, *_pixels(prepared))
 
 
-def co_training(training: Training) -> dict[str, float]:
+def co_training(prepared: Prepared) -> dict[str, float]:
     """sslearn, on the same halves."""
     from sslearn.wrapper import CoTraining
 
-    x, x_test = _pixels(training)
+    x, x_test = _pixels(prepared)
     halves = [half.tolist() for half in np.array_split(np.arange(x.shape[1]), 2)]
-    model = CoTraining(LogisticRegression(), random_state=training.seed)
-    return _score(training, model, x, x_test, features=halves)
+    model = CoTraining(LogisticRegression(), random_state=prepared.trainer.seed)
+    return _score(prepared, model, x, x_test, features=halves)
 
 
-def _pixels(training: Training) -> list[NDArray]:
-    data, arrays = training.problem.data, (training.problem.data.x, training.problem.x_test)
-    return [np.asarray(data.scaling(np.asarray(x))).reshape(len(np.asarray(x)), -1) for x in arrays]
+def _pixels(prepared: Prepared) -> list[NDArray]:
+    problem = prepared.problem
+    both = problem.x, np.asarray(problem.x_test)
+    return [problem.units(x).reshape(len(x), -1) for x in both]
 
 
 def _score(
-    training: Training, model: Any, x: NDArray, x_test: NDArray, **fit: Any
+    prepared: Prepared, model: Any, x: NDArray, x_test: NDArray, **fit: Any
 ) -> dict[str, float]:
-    problem, labels = training.problem, np.array(training.problem.data.labels)
+    problem, labels = prepared.problem, prepared.problem.y
     with warnings.catch_warnings(action="ignore"):
         started = time.process_time()
         model.fit(x, labels.copy(), **fit)

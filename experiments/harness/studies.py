@@ -2,16 +2,18 @@
 
 import time
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from absl import flags
+from numpy.typing import NDArray
 
 from harness import cells, command, markdown
-from ssljax.data import sources
+from ssljax import hyperparameters
+from ssljax.data import arrays
 from ssljax.data.dataset import Dataset
 from ssljax.job import Job
-from ssljax.run import fitting
-from ssljax.types import UNLABELED, InputError
+from ssljax.types import InputError
 
 _QUICK_ROWS = 1000
 _QUICK_STEPS = 20
@@ -19,16 +21,22 @@ _QUICK_STEPS = 20
 
 def images(values: flags.FlagValues) -> Dataset:
     """The data set of `--data`, or a sample of it with `--quick`."""
-    dataset = sources.load(values.data, values.data_dir)
-    if dataset.x_test is None or dataset.x.ndim != 4:
+    dataset = Job(data=values.data, data_dir=values.data_dir, encoder="none").load()
+    if dataset.x_test is None or not (dataset.encoder and dataset.encoder.kind.is_grid):
         raise InputError(f"This needs images with a test set, and {values.data} is not that.")
+    if not values.quick:
+        return dataset
 
-    def some(rows: np.ndarray | None) -> np.ndarray:
-        rows = np.asarray(rows)
+    def some(rows: Any) -> Any:
         return rows[np.random.default_rng(0).permutation(len(rows))[:_QUICK_ROWS]]
 
-    names = ("x", "y", "x_test", "y_test") if values.quick else ()
-    return replace(dataset, **{name: some(getattr(dataset, name)) for name in names})  # type: ignore[arg-type]
+    names = ("x", "y", "x_test", "y_test")
+    return replace(dataset, **{name: some(getattr(dataset, name)) for name in names})
+
+
+def of_arrays(*content: NDArray) -> Dataset:
+    """The encoded data set of `x` and `y`, and optionally `x_test` and `y_test`."""
+    return Job().encode(arrays.read(arrays.Arrays(*content)))
 
 
 def measure(values: flags.FlagValues, job: Job, dataset: Dataset) -> list[cells.Cell]:
@@ -38,26 +46,28 @@ def measure(values: flags.FlagValues, job: Job, dataset: Dataset) -> list[cells.
     """
 
     def cell(job: Job) -> cells.Cell:
-        training = job.prepare(dataset)
-        problem = training.problem
+        prepared = job.prepare(dataset)
+        problem, trainer = prepared.problem, prepared.trainer
 
         def run(_: object) -> cells.Cell:
             started = time.process_time()
-            fit = fitting.fit(training)
+            predictor = trainer.fit(problem)
+            accuracy = predictor.test_metrics(problem)["accuracy"]
             seconds = time.process_time() - started
-            alone = fitting.fit(training.baseline(fit.progress.step)).accuracy
-            hidden = (problem.labels == UNLABELED) & (problem.truth != UNLABELED)
-            predicted = fit.predictor.outputs(problem.x[hidden]).argmax(axis=1)
+            baseline = trainer.baseline(problem, predictor.history).fit(problem)
+            alone = baseline.test_metrics(problem)["accuracy"]
+            hidden = predictor.outputs(problem.x[problem.hidden])
+            transductive = problem.task.metrics(hidden, problem.truth[problem.hidden])["accuracy"]
             title = f"{job.method}, {job.labels} labels, seed {job.seed}"
-            print(f"{fit.accuracy:7.2%} ({alone:.2%}) {seconds:5.0f} s  {title}", flush=True)
-            figures = {"accuracy": fit.accuracy, "accuracy_alone": alone, "seconds": seconds}
-            return figures | {"transductive": np.mean(predicted == problem.truth[hidden])}
+            print(f"{accuracy:7.2%} ({alone:.2%}) {seconds:5.0f} s  {title}", flush=True)
+            figures = {"accuracy": accuracy, "accuracy_alone": alone, "seconds": seconds}
+            return figures | {"transductive": transductive}
 
-        return cells.stored(
-            command.folder(values), cells.describe(training) | {"with_baseline": True}, run
-        )
+        settings = cells.describe(prepared) | {"with_baseline": True}
+        return cells.stored(command.folder(values), settings, run)
 
-    job = replace(job, steps=_QUICK_STEPS) if values.quick else job
+    if values.quick and "round_steps" in hyperparameters.values(job.prepare(dataset).learner):
+        job = replace(job, steps=_QUICK_STEPS)
     return [cell(replace(job, seed=seed)) for seed in command.seeds(values)]
 
 

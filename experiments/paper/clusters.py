@@ -16,13 +16,13 @@ _DOMINATED, _MIXED = "#1f6fb2", "#d9730d"
 def draw(lab: Lab) -> Figure:
     """Each cluster's mean as an image, by majority class and purity. It uses the first seed."""
     job = lab.self_training(lab.small_rows, method="gmm_self_training", preset="paper")
-    training = lab.training(job, lab.seeds[0])
-    problem, settings = training.problem, hyperparameters.values(training.learner)
-    data, labels = problem.data, problem.labels
+    prepared = lab.prepare(job, lab.seeds[0])
+    problem, settings = prepared.problem, hyperparameters.values(prepared.learner)
+    data, labels = problem.data, problem.y
     size, bound = int(settings["num_clusters"]), float(settings["purity"])
 
-    placed = devices.place(training.learner), devices.place(data, len(labels))
-    state = programs.init(placed[0], np.uint32(training.seed), placed[1])
+    placed = devices.place(prepared.learner), devices.place_problem(problem)
+    state = programs.init(placed[0], np.uint32(prepared.trainer.seed), placed[1])
     (fitted, _), features = devices.to_host(state.selector)
     _, center, axes = jax.jit(pca.embed, static_argnums=1)(data, features.shape[1])
     means = np.clip(fitted.means @ np.asarray(axes).T + np.asarray(center), 0, 1)
@@ -47,7 +47,7 @@ def draw(lab: Lab) -> Figure:
             color = _DOMINATED
         caption = f"no labels\n{rows[k]} rows"
         if given[k]:
-            name = problem.classes[majority[k]]
+            name = problem.task.as_written(majority[k])
             caption = f"{name}: {agreeing[k]} of {given[k]}\n{truly[k] / rows[k]:.0%} of {rows[k]}"
         panel.set_xlabel(caption, fontsize=9, labelpad=2, parse_math=False)
         panel.set(xticks=[], yticks=[])

@@ -8,13 +8,13 @@ from typing import Any
 from harness import cells
 from ssljax.data.dataset import Dataset
 from ssljax.hyperparameters import Value
-from ssljax.job import Job
-from ssljax.recipes import PRESETS
-from ssljax.run.fitting import Training
+from ssljax.job import Job, Prepared
+from ssljax.run.history import History
 
 # The accuracies of one job, with an entry a seed under each key.
 Scores = dict[str, Any]
 
+PRESETS = ("default", "paper")
 LABEL_RATE = 0.1
 _SMALL_ROWS = 6000
 _QUICK_ROUNDS = 3
@@ -76,7 +76,7 @@ class Lab:
         """A job on `rows` rows. The rate is of the first stage's rows, as in the paper."""
         labels = round(label_rate * self.small_rows)
         job = Job(labels=labels, unlabeled=rows - labels, **flags)
-        return job if job.steps else replace(job, steps=self.budget.other)
+        return job if job.steps or job.model == "knn" else replace(job, steps=self.budget.other)
 
     def self_training(
         self, rows: int, settings: dict[str, Value] | None = None, **flags: Any
@@ -85,20 +85,21 @@ class Lab:
         rounds = {"rounds": _QUICK_ROUNDS} if self.budget == QUICK else {}
         return self.job(rows, augment="none", settings=rounds | (settings or {}), **flags)
 
-    def training(self, job: Job, seed: int) -> Training:
+    def prepare(self, job: Job, seed: int) -> Prepared:
         return replace(job, seed=seed).prepare(self.dataset)
 
     def run(self, job: Job) -> list[cells.Cell]:
         """A cell for each seed."""
-        return [self._cell(self.training(job, seed), job, "") for seed in self.seeds]
+        return [self._cell(self.prepare(job, seed), job, "") for seed in self.seeds]
 
     def run_baseline(self, job: Job, all_rounds: bool = False) -> list[cells.Cell]:
         """The same training on the labels alone, for the steps that it took or that it may take."""
         done = []
         for seed, cell in zip(self.seeds, self.run(job), strict=True):
-            training = self.training(job, seed)
-            most = training.plan.rounds * training.plan.round_steps
-            alone = training.baseline(most if all_rounds else cell["steps"])
+            prepared = self.prepare(job, seed)
+            problem, plan = prepared.problem, prepared.trainer.plan
+            steps = plan.rounds * plan.round_steps if all_rounds else cell["steps"]
+            alone = Prepared(problem, prepared.trainer.baseline(problem, History(steps=steps)))
             done.append(self._cell(alone, job, ", labels alone"))
         return done
 
@@ -116,9 +117,9 @@ class Lab:
             "labels_alone": [cell["test_accuracy"] for cell in alone],
         }
 
-    def _cell(self, training: Training, job: Job, remark: str) -> cells.Cell:
-        title = f"{flags_of(job)} --seed={training.seed}{remark}"
-        return cells.train(training, self.folder, title)
+    def _cell(self, prepared: Prepared, job: Job, remark: str) -> cells.Cell:
+        title = f"{flags_of(job)} --seed={prepared.trainer.seed}{remark}"
+        return cells.train(prepared, self.folder, title)
 
 
 def flags_of(job: Job) -> str:

@@ -6,10 +6,9 @@ from typing import Any
 
 from harness import cells
 from paper.comparison import Row
-from paper.lab import QUICK, SHORT, Lab
+from paper.lab import PRESETS, QUICK, SHORT, Lab
 from speed import steps, timing
 from ssljax.job import Job
-from ssljax.recipes import PRESETS
 
 METHODS = {"Π": "pi", "TE": "temporal_ensembling"}
 _MODELS = {
@@ -92,13 +91,13 @@ def step_seconds(lab: Lab) -> dict[str, dict[str, float]]:
     times = {}
     for network, count in _TIMED_STEPS.items():
         trainings = {
-            name: lab.training(job(lab, network, method, "paper", lab.small_rows), seed=0)
+            name: lab.prepare(job(lab, network, method, "paper", lab.small_rows), seed=0)
             for name, method in METHODS.items()
         }
 
         def race(_: object, trainings: dict = trainings, count: int = count) -> cells.Cell:
             work = {
-                name: steps.driver_steps(t.learner, t.problem.data, count)
+                name: steps.driver_steps(t.learner, t.problem, count)
                 for name, t in trainings.items()
             }
             seconds = timing.race(work, 1 if lab.budget == QUICK else 9)
@@ -123,6 +122,6 @@ def _row(
 
 def _supervised(lab: Lab, run: Job) -> Job:
     """The paper's own baseline: Figure 4's supervised network, for the steps of `run`."""
-    steps = lab.training(run, seed=0).plan.round_steps
+    steps = lab.prepare(run, seed=0).trainer.plan.round_steps
     unlabeled = lab.job(lab.small_rows).unlabeled
     return replace(run, method="supervised", steps=steps, unlabeled=unlabeled, settings={})

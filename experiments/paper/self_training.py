@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from paper.comparison import Row
-from paper.lab import Lab
-from ssljax.recipes import PRESETS
+from paper.lab import PRESETS, Lab
 
 _MODELS = {"mlp": "DNN", "knn": "k-NN", "logistic": "Logistic"}
 # For each label rate and model, with self-training and without. The paper prints 0.5 for one 0.3.

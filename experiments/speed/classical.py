@@ -11,11 +11,9 @@ from sklearn.mixture import GaussianMixture
 from sklearn.semi_supervised import SelfTrainingClassifier
 
 from ssljax import mixture, recipes
-from ssljax.data.split import Split
-from ssljax.run import devices, loop
-from ssljax.run.fitting import Training
-from ssljax.run.predictor import Predictor
-from ssljax.types import UNLABELED
+from ssljax.data.problem import Problem
+from ssljax.run.history import History
+from ssljax.run.trainer import LearnerTrainer
 
 COMPONENTS = 60
 
@@ -55,17 +53,18 @@ class Mixtures:
 class SelfTraining:
     """Whole fits of logistic self-training, each with its predictions on the test set."""
 
-    def __init__(self, problem: Split) -> None:
+    def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._x, self._x_test = (
             np.asarray(a, np.float32).reshape(len(a), -1) / 255
             for a in (problem.x, np.asarray(problem.x_test))
         )
-        self._learner = recipes.build(problem.data, "self_training", "logistic")
+        learner = recipes.build(problem, recipes.Choices("self_training", "logistic"))
+        self._trainer = LearnerTrainer(learner, seed=0)
         self.accuracies: dict[str, float] = {}
 
     def ours(self) -> int:
-        self.accuracies["ssljax"] = _accuracy(self._training())
+        self.accuracies["ssljax"] = self._accuracy(self._trainer)
         return 1
 
     def ours_cold(self) -> int:
@@ -83,23 +82,17 @@ class SelfTraining:
         return self._theirs("scikit-learn default", classifier, slice(None))
 
     def score_baselines(self) -> None:
-        plan = self._learner.plan
-        alone = self._training().baseline(plan.rounds * plan.round_steps)
-        self.accuracies["ssljax, labels alone"] = _accuracy(alone)
-        labeled = np.asarray(self._problem.data.labels) != UNLABELED
-        self._theirs("scikit-learn, labels alone", LogisticRegression(), labeled)
+        plan = self._trainer.plan
+        history = History(steps=plan.rounds * plan.round_steps)
+        alone = self._trainer.baseline(self._problem, history)
+        self.accuracies["ssljax, labels alone"] = self._accuracy(alone)
+        self._theirs("scikit-learn, labels alone", LogisticRegression(), self._problem.labeled)
 
-    def _training(self) -> Training:
-        return Training(self._problem, self._learner, self._learner.plan, seed=0)
+    def _accuracy(self, trainer: LearnerTrainer) -> float:
+        return trainer.fit(self._problem).test_metrics(self._problem)["accuracy"]
 
     def _theirs(self, name: str, classifier: BaseEstimator, rows: slice | NDArray) -> int:
         with warnings.catch_warnings(action="ignore"):
-            classifier.fit(self._x[rows], self._problem.data.labels[rows])
+            classifier.fit(self._x[rows], self._problem.y[rows])
         self.accuracies[name] = classifier.score(self._x_test, self._problem.y_test)
         return 1
-
-
-def _accuracy(training: Training) -> float:
-    learner, problem = training.learner, training.problem
-    state, _ = loop.train(learner, problem.data, training.seed, training.plan)
-    return Predictor.of(learner.model, devices.to_host(state.variables), problem).accuracy(problem)

@@ -9,8 +9,10 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from speed.timing import Work
+from ssljax.data.problem import Problem
 from ssljax.learners import Gradient, Learner, State
 from ssljax.models import Network, architectures, layers
+from ssljax.numerics.cpu.compiler import compiled
 from ssljax.run import batches, devices, programs
 from ssljax.types import Data
 
@@ -25,9 +27,9 @@ class PlainPaperCNN(architectures.Architecture):
         return layers.dropout(keys, x, dropout, stream=0)
 
 
-def driver_steps(learner: Learner, data: Data, steps: int) -> Work:
+def driver_steps(learner: Learner, problem: Problem, steps: int) -> Work:
     """`steps` steps in one dispatch, as the training loop takes them."""
-    learner, data = devices.place(learner), devices.place(data, len(data.x))
+    learner, data = devices.place(learner), devices.place_problem(problem)
     state = programs.init(learner, np.uint32(0), data)
     sampler = programs.prepare(state)
 
@@ -41,23 +43,23 @@ def driver_steps(learner: Learner, data: Data, steps: int) -> Work:
     return work
 
 
-def plain_flax_steps(learner: Learner, data: Data, steps: int) -> Work:
+def plain_flax_steps(learner: Learner, problem: Problem, steps: int) -> Work:
     """The same step on plain layers. A dispatch a step, since a loop would slow it further."""
     assert isinstance(learner, Gradient)
     plain = replace(learner, model=Network("plain", PlainPaperCNN, learner.model.dropout))
-    data = devices.place(data)
+    data = problem.to_data(devices.place)
     state = jax.jit(plain.init)(jax.random.key(0), data)
     sampler = batches.sampler(state.selection)
 
     def step(state: State, data: Data) -> State:
         return plain.step(state, batches.draw(plain.plan, state, data, sampler))[0]
 
-    compiled = programs.compiled(step, donate_argnums=0)
+    one_step = compiled(step, donate_argnums=0)
 
     def work() -> int:
         nonlocal state
         for _ in range(steps):
-            state = compiled(state, data)
+            state = one_step(state, data)
         jax.block_until_ready(state)
         return steps
 

@@ -8,11 +8,13 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from ssljax import models
+from ssljax import models, select
 from ssljax.learners.learner import Learner, Plan, State
 from ssljax.numerics import pca
 from ssljax.select import Evidence, Selector
 from ssljax.types import Batch, Data, Metrics, PyTree, Selection, pytree, static, traced
+
+_SCORES_ONLY = (select.Confidence, select.Percentile, select.TopK, select.Weighted)
 
 
 def relabel(
@@ -64,6 +66,12 @@ class SelfTraining:
     @property
     def plan(self) -> Plan:
         return replace(self.learner.plan, rounds=self.rounds, selects=True)
+
+    def unused_settings(self) -> dict[str, str]:
+        selectors = getattr(self.selector, "selectors", [self.selector])
+        if all(isinstance(selector, _SCORES_ONLY) for selector in selectors):
+            return {"feature_dims": "this method selects by the classifier's scores alone"}
+        return {}
 
     def init(self, key: Array, data: Data) -> State:
         features = pca.embed(data, self.feature_dims)[0] if self.feature_dims else None

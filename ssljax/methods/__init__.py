@@ -4,7 +4,7 @@ from ssljax.methods.autoencoder import Autoencoder
 from ssljax.methods.gan import GAN
 from ssljax.methods.match import Match
 from ssljax.methods.mean_teacher import MeanTeacher
-from ssljax.methods.method import Forward, Method
+from ssljax.methods.method import Forward, Method, augmented
 from ssljax.methods.pi import Pi
 from ssljax.methods.pi_regression import PiRegression
 from ssljax.methods.pseudo_label import PseudoLabel
@@ -29,4 +29,5 @@ __all__ = [
     "RegularizedMatch",
     "Supervised",
     "TemporalEnsembling",
+    "augmented",
 ]

@@ -44,7 +44,19 @@ class Forward:
 
 
 class Method:
-    """The loss of one batch. It knows nothing of optimizers, data order or devices."""
+    """The loss of one batch. It knows nothing of optimizers, data order or devices.
+
+    A subclass is a `pytree`, defines `loss`, and declares its settings with `traced` or `static`.
+
+    Example:
+        >>> @pytree
+        ... class Plain(Method):
+        ...     augment: Augment
+        ...
+        ...     def loss(self, forward, state, key, batch, progress):
+        ...         logits = forward(*augmented(self.augment, key, batch.x))
+        ...         return losses.cross_entropy(logits, batch.target, batch.weight), (state, {})
+    """
 
     def init(self, key: Array, forward: Forward, data: Data) -> PyTree:
         """Returns what the method remembers between steps."""
@@ -57,7 +69,18 @@ class Method:
     def loss(
         self, forward: Forward, state: PyTree, key: Array, batch: Batch, progress: Array
     ) -> Loss:
-        """`progress` runs from 0 to 1."""
+        """Computes the loss to differentiate.
+
+        Args:
+            forward: The network in training mode.
+            state: What `init` or the last step returned.
+            key: This step's own.
+            batch: The rows, and the targets of those that have one.
+            progress: How much of the run is done, from 0 to 1.
+
+        Returns:
+            The loss, and a pair of the next state and a dictionary of figures to log.
+        """
         raise NotImplementedError
 
     def final_params(self, params: PyTree, state: PyTree) -> PyTree:
@@ -66,6 +89,18 @@ class Method:
 
 
 def augmented(augment: Augment, key: Array, x: Array) -> tuple[Array, Array]:
-    """A key for each example, and the view of it that its key decides: what `Forward` takes."""
+    """Augments each example with a key of its own.
+
+    Args:
+        augment: The transformation of one example.
+        key: It is split among the examples.
+        x: A batch, `[B, ...]`.
+
+    Returns:
+        The keys and the augmented rows, which is what `Forward` takes.
+
+    Example:
+        >>> logits = forward(*augmented(self.augment, key, batch.x))
+    """
     keys = noise.split(key, len(x))
     return keys, jax.vmap(augment)(keys, x)

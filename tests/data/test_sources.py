@@ -11,7 +11,7 @@ X, Y = np.ones((4, 2)), np.array([0, 1, -1, -1])
 
 
 def test_idx_files_are_read_zipped_or_not_and_under_their_other_names(idx_folder):
-    zipped = sources.load(str(idx_folder))
+    zipped = sources.read(str(idx_folder))
     assert zipped.x.shape == (12, 5, 4, 1)
     assert zipped.x[1, 0, :, 0].tolist() == [20, 21, 22, 23]
     assert zipped.y_test.tolist() == [0, 1, 2, 0, 1, 2]
@@ -19,7 +19,7 @@ def test_idx_files_are_read_zipped_or_not_and_under_their_other_names(idx_folder
         plain = path.with_name(path.stem.replace("-idx", ".idx").upper())
         plain.write_bytes(gzip.decompress(path.read_bytes()))
         path.unlink()
-    np.testing.assert_array_equal(sources.load(str(idx_folder)).x, zipped.x)
+    np.testing.assert_array_equal(sources.read(str(idx_folder)).x, zipped.x)
 
 
 @pytest.mark.parametrize(
@@ -36,18 +36,18 @@ def test_idx_files_are_read_zipped_or_not_and_under_their_other_names(idx_folder
 def test_a_damaged_idx_file_is_named(idx_folder, damage, message):
     (idx_folder / IMAGES).write_bytes(damage((idx_folder / IMAGES).read_bytes()))
     with pytest.raises(InputError, match=f"{IMAGES}.*{message}"):
-        sources.load(str(idx_folder))
+        sources.read(str(idx_folder))
 
 
 def test_a_missing_idx_file_is_named(idx_folder):
     (idx_folder / IMAGES).unlink()
     with pytest.raises(InputError, match="lacks train-images"):
-        sources.load(str(idx_folder))
+        sources.read(str(idx_folder))
 
 
 def test_npz_arrays_may_have_other_usual_names(tmp_path):
     np.savez_compressed(tmp_path / "a.npz", X_train=X, y_train=Y[:, None], X_test=X, Y_test=Y)
-    dataset = sources.load(str(tmp_path / "a.npz"))
+    dataset = sources.read(str(tmp_path / "a.npz"))
     assert dataset.y.tolist() == dataset.y_test.tolist() == [0, 1, -1, -1]
 
 
@@ -69,7 +69,7 @@ def test_npz_arrays_may_have_other_usual_names(tmp_path):
 def test_bad_npz_content_is_named(tmp_path, arrays, message):
     np.savez(tmp_path / "a.npz", **arrays)
     with pytest.raises(InputError, match=message):
-        sources.load(str(tmp_path / "a.npz"))
+        sources.read(str(tmp_path / "a.npz"))
 
 
 def test_a_truncated_npz_is_named(tmp_path):
@@ -77,4 +77,4 @@ def test_a_truncated_npz_is_named(tmp_path):
     np.savez(path, x=X)
     path.write_bytes(path.read_bytes()[:100])
     with pytest.raises(InputError, match="not a complete"):
-        sources.load(str(path))
+        sources.read(str(path))

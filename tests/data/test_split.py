@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
 
-from ssljax.data import split
-from ssljax.data.dataset import Dataset
+import problems
+from ssljax.data import arrays, split
+from ssljax.data.dataset import ReadOptions
+from ssljax.data.kinds import Kind
+from ssljax.data.units import Units
 from ssljax.types import InputError
 
 X4 = np.array([[0], [0.1], [1], [1.1]], np.float32)
-ROWS = Dataset(np.arange(60, dtype=np.float32)[:, None], np.arange(60) % 3)
+ROWS = problems.dataset(np.arange(60, dtype=np.float32)[:, None], np.arange(60) % 3)
 
 
 @pytest.mark.parametrize(
@@ -23,9 +26,9 @@ ROWS = Dataset(np.arange(60, dtype=np.float32)[:, None], np.arange(60) % 3)
     ],
 )
 def test_classes_stay_as_written(y, classes):
-    problem = split.split(Dataset(X4, np.array(y)), seed=0)
-    assert problem.classes == classes
-    assert problem.data.labels.tolist() == [0, -1, 1, -1]
+    problem = split.split(problems.dataset(X4, np.array(y)), seed=0)
+    assert list(problem.task.classes) == classes
+    assert problem.y.tolist() == [0, -1, 1, -1]
 
 
 @pytest.mark.parametrize(
@@ -39,25 +42,25 @@ def test_classes_stay_as_written(y, classes):
 )
 def test_bad_labels_are_named(y, message):
     with pytest.raises(InputError, match=message):
-        split.split(Dataset(X4, y), seed=0)
+        arrays.read(arrays.Arrays(X4, y), ReadOptions(task="classification"))
 
 
 def test_the_seed_picks_balanced_labels_and_the_truth_stays_out_of_the_data():
     a, b = (split.split(ROWS, seed, labels=10) for seed in (0, 1))
-    assert np.bincount(a.data.labels + 1).tolist() == [50, 4, 3, 3]
-    assert (a.data.labels != b.data.labels).any()
+    assert np.bincount(a.y + 1).tolist() == [50, 4, 3, 3]
+    assert (a.y != b.y).any()
     np.testing.assert_array_equal(a.truth, ROWS.y)
 
 
 def test_a_rare_class_leaves_its_share_to_the_others():
-    problem = split.split(Dataset(ROWS.x, np.minimum(np.arange(60), 1)), 0, labels=10)
-    assert np.bincount(problem.data.labels + 1).tolist() == [50, 1, 9]
+    problem = split.split(problems.dataset(ROWS.x, np.minimum(np.arange(60), 1)), 0, labels=10)
+    assert np.bincount(problem.y + 1).tolist() == [50, 1, 9]
 
 
 def test_capping_the_unlabeled_rows_keeps_the_labeled_ones():
     problem = split.split(ROWS, 0, labels=6, unlabeled=5)
-    assert np.bincount(problem.data.labels + 1).tolist() == [5, 2, 2, 2]
-    np.testing.assert_array_equal(problem.truth, problem.data.x[:, 0] % 3)
+    assert np.bincount(problem.y + 1).tolist() == [5, 2, 2, 2]
+    np.testing.assert_array_equal(problem.truth, problem.x[:, 0] % 3)
 
 
 @pytest.mark.parametrize("count", [2, 61])
@@ -73,14 +76,14 @@ def test_held_out_rows_leave_the_training_data():
 
 
 def test_the_baseline_loses_the_unlabeled_rows_and_keeps_the_scaling():
-    alone = split.labeled_only(split.split(Dataset(X4, np.array([0, -1, 1, -1])), 0))
-    assert alone.data.x.tolist() == [[0], [1]]
-    np.testing.assert_allclose(alone.data.scaling.offset, [0.55])
+    alone = split.split(problems.dataset(X4, np.array([0, -1, 1, -1])), 0).labeled_only()
+    assert alone.x.tolist() == [[0], [1]]
+    np.testing.assert_allclose(alone.units.offset, [0.55])
 
 
 def test_columns_are_standardized_unless_constant_or_binary():
     x = np.array([[1, 5, 0], [2, 5, 0], [3, 5, 10]], np.float32)
-    np.testing.assert_allclose(split.as_data(x, None, 2).scaling.scale, [(2 / 3) ** 0.5, 1, 10])
+    np.testing.assert_allclose(Units.measure(x, Kind.VECTORS).scale, [(2 / 3) ** 0.5, 1, 10])
 
 
 def test_a_test_set_that_does_not_match_is_refused():
@@ -92,16 +95,16 @@ def test_a_test_set_that_does_not_match_is_refused():
         (images, y + 1, "class 2"),
     ):
         with pytest.raises(InputError, match=message):
-            split.split(Dataset(images, y, x_test, y_test), 0)
+            split.split(problems.dataset(images, y, x_test, y_test), 0)
 
 
 def test_an_outlier_does_not_flatten_its_column():
     x = np.append(np.linspace(0, 1, 999), 1e10).astype(np.float32)[:, None]
-    scaled = split.as_data(x, None, 2).scaling(x)
+    scaled = Units.measure(x, Kind.VECTORS)(x)
     assert np.ptp(scaled[:-1]) > 2
     assert scaled[-1] == 30
 
 
 def test_validation_leaves_every_class_a_label():
-    held = split.hold_out(Dataset(ROWS.x, np.minimum(np.arange(60), 1)), 58)
+    held = split.hold_out(problems.dataset(ROWS.x, np.minimum(np.arange(60), 1)), 58)
     assert sorted(held.y) == [0, 1]

@@ -7,14 +7,16 @@ import pytest
 from harness import cells
 from paper.lab import QUICK, Lab, flags_of
 from ssljax import cli
-from ssljax.data import sources
-from ssljax.run import devices, fitting
+from ssljax.job import Job
+from ssljax.run import devices
+from ssljax.run.history import History
+from ssljax.run.trainer import LearnerTrainer
 
 
 @pytest.fixture
 def lab(tmp_path):
     with devices.use():
-        yield Lab("digits", sources.load("digits"), tmp_path, (0, 1), QUICK)
+        yield Lab("digits", Job().load(), tmp_path, (0, 1), QUICK)
 
 
 @pytest.fixture
@@ -23,15 +25,15 @@ def job(lab):
 
 
 def test_an_interrupted_sweep_keeps_its_finished_cells(lab, job, monkeypatch):
-    fit, seeds = fitting.fit, []
+    fit, seeds = LearnerTrainer.fit, []
 
-    def fail_on_the_second_call(training, folder):
-        seeds.append(training.seed)
+    def fail_on_the_second_call(trainer, *arguments):
+        seeds.append(trainer.seed)
         if len(seeds) == 2:
             raise KeyboardInterrupt
-        return fit(training, folder)
+        return fit(trainer, *arguments)
 
-    monkeypatch.setattr(fitting, "fit", fail_on_the_second_call)
+    monkeypatch.setattr(LearnerTrainer, "fit", fail_on_the_second_call)
     with pytest.raises(KeyboardInterrupt):
         lab.run(job)
     assert lab.run(job) == lab.run(job)
@@ -51,16 +53,19 @@ def test_a_cell_with_other_settings_is_never_reused(lab, job):
         {"method": "percentile_self_training"},
         {"settings": job.settings | {"threshold": 0.5001}},
     ]
-    trainings = [lab.training(replace(job, **change), 0) for change in changes]
-    trainings += [lab.training(job, 1), trainings[0].baseline(90), trainings[0].baseline(60)]
+    trainings = [lab.prepare(replace(job, **change), 0) for change in changes]
+    trainings.append(lab.prepare(job, 1))
+    for steps in (90, 60):
+        baseline = trainings[0].trainer.baseline(trainings[0].problem, History(steps=steps))
+        trainings.append(replace(trainings[0], trainer=baseline))
     for name in ("x", "y", "x_test", "y_test"):
         moved = replace(lab.dataset, **{name: np.roll(getattr(lab.dataset, name), 1, axis=0)})
-        trainings.append(replace(lab, dataset=moved).training(job, 0))
+        trainings.append(replace(lab, dataset=moved).prepare(job, 0))
 
     for number, training in enumerate(trainings):
         cell = cells.stored(lab.folder, cells.describe(training), lambda _, n=number: {"n": n})
         assert cell["n"] == number
-    assert cells.stored(lab.folder, cells.describe(lab.training(job, 0)), None)["n"] == 0
+    assert cells.stored(lab.folder, cells.describe(lab.prepare(job, 0)), None)["n"] == 0
 
 
 def test_a_cell_s_flags_repeat_it_with_ssljax_train(lab, job, tmp_path, monkeypatch):

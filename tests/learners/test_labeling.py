@@ -9,18 +9,16 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.svm import LinearSVC
 
-from ssljax import models, recipes, select
-from ssljax.data import split
-from ssljax.data.dataset import Dataset
+import problems
+from ssljax import models, select
 from ssljax.job import Job
 from ssljax.learners.estimator import self_train
 from ssljax.learners.self_training import relabel
-from ssljax.run import devices, fitting
 from ssljax.types import InputError, Selection
 
 LABELS = jnp.array([0, -1, -1, -1])
 LOGITS = jnp.log(jnp.array([[0.1, 0.9], [0.6, 0.4], [0.2, 0.8], [0.99, 0.01]]))
-VECTORS = split.as_data(np.zeros((4, 6), np.float32), np.array([0, 1, -1, -1]), 2)
+VECTORS = problems.problem(np.zeros((4, 6), np.float32), np.array([0, 1, -1, -1]))
 
 
 @pytest.mark.parametrize(
@@ -33,7 +31,7 @@ VECTORS = split.as_data(np.zeros((4, 6), np.float32), np.array([0, 1, -1, -1]), 
     ],
 )
 def test_the_variants_of_self_training(settings, weights):
-    selector = recipes.build(VECTORS, "self_training", settings=settings).selector
+    selector = problems.learner(VECTORS, "self_training", settings=settings).selector
     evidence = select.Evidence(LABELS, LOGITS)
     selection, _ = selector.update(selector.init(jax.random.key(0), evidence), evidence)
     np.testing.assert_allclose(selection.weight, weights, rtol=1e-6)
@@ -78,10 +76,10 @@ def test_each_view_labels_rows_that_the_other_cannot():
     truth = np.tile(np.repeat([3, 20], 7), 5)
     y = np.where(np.arange(70) % 7 == 0, truth, -1)
     job = Job(method="co_training", model="naive_bayes", settings={"smoothing": 0.01})
-    with devices.use():
-        run = fitting.fit(job.prepare(Dataset(x, y)))
-    assert [r["added"] for r in run.records][:6] == [10] * 6
-    np.testing.assert_array_equal(run.predictor.predict(x), truth)
+    prepared = job.prepare(problems.dataset(x, y))
+    run = prepared.trainer.fit(prepared.problem)
+    assert [r["added"] for r in run.history.records][:6] == [10] * 6
+    np.testing.assert_array_equal(run.predict(x), truth)
 
 
 @pytest.mark.parametrize(
@@ -104,4 +102,4 @@ def test_views_are_lists_of_columns(views, expected):
 )
 def test_bad_views_are_named(settings, message):
     with pytest.raises(InputError, match=message):
-        recipes.build(VECTORS, "co_training", settings=settings)
+        problems.learner(VECTORS, "co_training", settings=settings)

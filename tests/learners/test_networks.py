@@ -7,10 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from ssljax import augment, hyperparameters, learners, methods, models, recipes
-from ssljax.data import sources, split
-from ssljax.data.dataset import Dataset
-from ssljax.run import devices, fitting, loop
+import problems
+from ssljax import augment, hyperparameters, learners, methods, models
+from ssljax.data import split
+from ssljax.job import Job
+from ssljax.run import devices, loop
+from ssljax.run.trainer import LearnerTrainer
 from ssljax.types import Batch, pytree
 
 FAST = {"learning_rate": 0.1}
@@ -26,7 +28,7 @@ class Echo(methods.Method):
 
 def test_a_head_start_teaches_the_graph_s_classes_to_ever_fewer_rows():
     x = np.array([[0], [1], [2.5], [20], [21], [22.5], [90], [91]], np.float32)
-    data = jax.tree.map(jnp.asarray, split.as_data(x, np.array([0, -1, -1, 1, -1, -1, -1, -1]), 2))
+    data = problems.problem(x, np.array([0, -1, -1, 1, -1, -1, -1, -1])).data
     network = learners.Gradient(models.MODELS["logistic"], Echo(), round_steps=10)
     teacher = learners.Poisson(models.NearestNeighbors(), graph_neighbors=1)
     learner = learners.HeadStart(network, teacher, head_start=0.2)
@@ -42,8 +44,8 @@ def test_a_head_start_teaches_the_graph_s_classes_to_ever_fewer_rows():
 
 @pytest.mark.parametrize(("labels", "expected"), [(100, True), (110, False)])
 def test_fixmatch_gets_a_head_start_up_to_ten_labels_a_class(labels, expected):
-    data = split.split(sources.load("digits"), seed=0, labels=labels).data
-    assert ("head_start" in hyperparameters.values(recipes.build(data))) == expected
+    data = split.split(Job().load(), seed=0, labels=labels)
+    assert ("head_start" in hyperparameters.values(problems.learner(data))) == expected
 
 
 @pytest.mark.parametrize(
@@ -57,19 +59,19 @@ def test_fixmatch_gets_a_head_start_up_to_ten_labels_a_class(labels, expected):
 )
 def test_fixmatch_s_length_is_the_documented_one(rows, labels, augmentation, steps):
     y = np.where(np.arange(rows) < labels, np.arange(rows) % 10, -1)
-    data = split.as_data(np.zeros((rows, 8, 8, 1), np.uint8), y, 10)
-    assert recipes.build(data, augmentation=augmentation).plan.round_steps == steps
+    data = problems.problem(np.zeros((rows, 8, 8), np.uint8), y)
+    assert problems.learner(data, augment=augmentation).plan.round_steps == steps
 
 
 def test_a_teacher_with_batch_normalization_is_near_its_student_and_has_its_own_statistics():
-    problem = split.split(sources.load("digits"), seed=0, labels=100, unlabeled=100)
+    problem = split.split(Job().load(), seed=0, labels=100, unlabeled=100)
     method = methods.MeanTeacher(augment.Identity(), decay=0.8)
     learner = learners.Gradient(models.MODELS["cnn"], method, 60, 16, 16, 3e-3)
     with devices.use():
-        state = loop.train(learner, problem.data, seed=0)[0]
+        state = loop.train(learner, problem, seed=0)[0]
         variables, (teacher, _) = devices.to_host((state.variables, state.method))
     jax.tree.map(np.testing.assert_array_equal, variables["params"], teacher)
-    x = problem.data.scaling(problem.x)
+    x = problem.units(problem.x)
     measured = jax.jit(learner.model.calibrate)(variables, x)
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-3), variables, measured)
     predicted = jax.jit(learner.model.predict)(variables, x).argmax(axis=1)
@@ -78,21 +80,23 @@ def test_a_teacher_with_batch_normalization_is_near_its_student_and_has_its_own_
 
 def fit(dataset, method):
     problem = split.split(dataset, seed=0, labels=12)
-    learner = recipes.build(problem.data, method, "logistic", steps=80, settings=FAST)
-    with devices.use():
-        return fitting.fit(fitting.Training(problem, learner, learner.plan, seed=0))
+    learner = problems.learner(problem, method, "logistic", steps=80, settings=FAST)
+    return LearnerTrainer(learner, seed=0).fit(problem)
 
 
 def test_the_test_set_picks_nothing_and_co_training_keeps_the_user_s_classes(blobs):
     (x, y), classes = blobs(60), np.array([3, 7, 20])
-    right, wrong = (fit(Dataset(x, classes[y], x, classes[y - n]), "co_training") for n in (0, 1))
-    jax.tree.map(np.testing.assert_array_equal, *(f.predictor.variables for f in (right, wrong)))
-    assert (right.accuracy, wrong.accuracy) == (1, 0)
-    np.testing.assert_array_equal(right.predictor.predict(x), classes[y])
+    right, wrong = (
+        fit(problems.dataset(x, classes[y], x, classes[y - n]), "co_training") for n in (0, 1)
+    )
+    jax.tree.map(np.testing.assert_array_equal, *(f.variables for f in (right, wrong)))
+    assert right.history.records[-1]["test_accuracy"] == 1
+    assert wrong.history.records[-1]["test_accuracy"] == 0
+    np.testing.assert_array_equal(right.predict(x), classes[y])
 
 
 def test_a_user_s_64_bit_mode_changes_nothing(blobs):
-    dataset = Dataset(*blobs(60))
-    usual = fit(dataset, "fixmatch").predictor.outputs(dataset.x)
+    dataset = problems.dataset(*blobs(60))
+    usual = fit(dataset, "fixmatch").outputs(dataset.x)
     with jax.enable_x64(True):
-        np.testing.assert_array_equal(fit(dataset, "fixmatch").predictor.outputs(dataset.x), usual)
+        np.testing.assert_array_equal(fit(dataset, "fixmatch").outputs(dataset.x), usual)

@@ -8,13 +8,12 @@ from scipy import stats
 from scipy.special import logsumexp
 from sklearn.naive_bayes import MultinomialNB
 
-from ssljax import models, recipes
-from ssljax.data import sources, split
-from ssljax.data.dataset import Dataset
+import problems
+from ssljax import models
 from ssljax.job import Job
 from ssljax.numerics import graph
 from ssljax.numerics.embedding import Embedding
-from ssljax.run import devices, fitting
+from ssljax.run.history import History
 from ssljax.types import InputError
 
 RNG = np.random.default_rng(0)
@@ -25,18 +24,18 @@ COUNTS = RNG.poisson(np.tile([[4, 2, 1, 1], [1, 4, 2, 1], [1, 1, 2, 4]], (20, 1)
 
 def fit(x, y, method, model=None, **settings):
     job = Job(method=method, model=model, settings=settings)
-    with devices.use():
-        return fitting.fit(job.prepare(Dataset(np.asarray(x, "f"), np.asarray(y))))
+    prepared = job.prepare(problems.dataset(np.asarray(x, "f"), np.asarray(y)))
+    return prepared.trainer.fit(prepared.problem)
 
 
 def dense_graph(run):
-    return np.array(graph.build(run.predictor.variables["rows"], 10, 4.0) @ jnp.eye(60), float)
+    return np.array(graph.build(run.variables["rows"], 10, 4.0) @ jnp.eye(60), float)
 
 
 def test_label_spreading_on_a_chain_of_four():
     x = [[0], [1], [3], [7]]
     run = fit(x, [0, -1, -1, 1], "label_spreading", graph_neighbors=1, sharpness=0, alpha=0.5)
-    np.testing.assert_allclose(run.predictor.probabilities(x)[2], [2 / 9, 7 / 9], atol=1e-4)
+    np.testing.assert_allclose(run.probabilities(x)[2], [2 / 9, 7 / 9], atol=1e-4)
 
 
 def test_label_spreading_matches_the_closed_form_in_any_units():
@@ -45,7 +44,7 @@ def test_label_spreading_matches_the_closed_form_in_any_units():
         w = dense_graph(run)
         s = w / np.sqrt(np.outer(w.sum(0), w.sum(0)))
         f = np.linalg.solve(np.eye(60) - 0.99 * s, FEW[:, None] == np.arange(3))
-        ours = run.predictor.probabilities(unit * POINTS)
+        ours = run.probabilities(unit * POINTS)
         np.testing.assert_allclose(ours[9:], (f / f.sum(1, keepdims=True))[9:], atol=1e-3)
         np.testing.assert_array_equal(ours[:9].argmax(1), FEW[:9])
 
@@ -55,7 +54,7 @@ def test_poisson_learning_solves_its_equation():
     w, source = dense_graph(run), (FEW[:, None] == np.arange(3)) - (FEW[:, None] >= 0) / 3
     u = np.linalg.pinv(np.diag(w.sum(0)) - w) @ source
     u -= w.sum(0) @ u / w.sum()
-    logits = np.log(run.predictor.variables["target"][9:])
+    logits = np.log(run.variables["target"][9:])
     logits -= logits.mean(axis=1, keepdims=True)
     np.testing.assert_allclose(logits / logits.std(), u[9:] / u[9:].std(), atol=0.01)
 
@@ -64,23 +63,23 @@ def test_poisson_learning_solves_its_equation():
 def test_a_part_of_the_graph_without_a_label_is_uniform_and_counted(method):
     x = np.concatenate([POINTS, POINTS[:20] + 100])
     run = fit(x, np.concatenate([FEW, np.full(20, -1)]), method)
-    logits = run.predictor.outputs(np.concatenate([x[60:], x[60:] + 0.01]))
+    logits = run.outputs(np.concatenate([x[60:], x[60:] + 0.01]))
     np.testing.assert_array_equal(logits, logits[:, :1].repeat(3, axis=1))
     assert np.isfinite(logits).all()
-    assert run.records[-1]["unreached"] == 20
+    assert run.history.records[-1]["unreached"] == 20
 
 
 def test_each_cluster_takes_its_majority_and_an_empty_one_its_neighbor_s():
     x = np.repeat([[0], [10], [14]], 4, axis=0)
     run = fit(x, [0, 0, 1, -1, 1, -1, -1, -1, -1, -1, -1, -1], "cluster_label", num_clusters=3)
     expected = [[2 / 3, 1 / 3], [0, 1], [0, 1]]
-    np.testing.assert_allclose(run.predictor.probabilities(x[::4]), expected, atol=1e-5)
+    np.testing.assert_allclose(run.probabilities(x[::4]), expected, atol=1e-5)
 
 
 def test_naive_bayes_is_scikit_learn_s():
     run = fit(COUNTS, FEW, "supervised", "naive_bayes")
     expected = MultinomialNB().fit(COUNTS[:9], FEW[:9]).predict_proba(COUNTS)
-    np.testing.assert_allclose(run.predictor.probabilities(COUNTS), expected, atol=1e-4)
+    np.testing.assert_allclose(run.probabilities(COUNTS), expected, atol=1e-4)
 
 
 def test_an_em_iteration_counts_unlabeled_rows_by_their_weighted_posteriors():
@@ -88,7 +87,7 @@ def test_an_em_iteration_counts_unlabeled_rows_by_their_weighted_posteriors():
     posterior = MultinomialNB().fit(COUNTS[:9], FEW[:9]).predict_proba(COUNTS[9:])
     words = np.concatenate([np.eye(3)[FEW[:9]], 0.5 * posterior]).T @ COUNTS + 1
     expected = words / words.sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(np.exp(run.predictor.variables["log_rate"]), expected, rtol=1e-4)
+    np.testing.assert_allclose(np.exp(run.variables["log_rate"]), expected, rtol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -100,13 +99,13 @@ def test_an_em_iteration_counts_unlabeled_rows_by_their_weighted_posteriors():
     ],
 )
 def test_the_objective_never_falls(x, model, settings):
-    objective = [r["objective"] for r in fit(x, FEW, "em", model, **settings).records]
+    objective = [r["objective"] for r in fit(x, FEW, "em", model, **settings).history.records]
     assert np.diff(objective).min() > -1e-5
     assert objective[-1] > objective[0] + 1e-3
 
 
 def test_gaussians_have_the_posterior_mode_and_scipy_s_density():
-    data, y = split.as_data(POINTS, FEW, 3), np.arange(60) % 3
+    data, y = problems.problem(POINTS, FEW).data, np.arange(60) % 3
     model = models.Gaussians(Embedding(0), components=1, prior_rows=5.0)
     start = model.init(jax.random.key(0), data)
     z = np.asarray(model.features(start, data.scaling(POINTS)))
@@ -118,21 +117,21 @@ def test_gaussians_have_the_posterior_mode_and_scipy_s_density():
 
 def test_em_stays_finite_on_identical_rows():
     run = fit(np.ones((12, 3)), [0, 1] + [-1] * 10, "em", components=3)
-    assert np.isfinite(run.predictor.outputs(np.ones((1, 3)))).all()
+    assert np.isfinite(run.outputs(np.ones((1, 3)))).all()
 
 
 def test_negative_counts_are_named_in_training_and_in_prediction():
     with pytest.raises(InputError, match=r"x\[\d+, \d\] is negative"):
-        recipes.build(split.as_data(POINTS, FEW, 3), "em", "naive_bayes")
+        problems.learner(problems.problem(POINTS, FEW), "em", "naive_bayes")
     with pytest.raises(InputError, match="negative"):
-        fit(COUNTS, FEW, "supervised", "naive_bayes").predictor.predict(-COUNTS)
+        fit(COUNTS, FEW, "supervised", "naive_bayes").predict(-COUNTS)
 
 
 @pytest.mark.parametrize("method", ["label_spreading", "cluster_label"])
 def test_the_baseline_is_knn_on_the_same_features(method):
-    training = Job(method=method).prepare(Dataset(POINTS, FEW))
-    alone = training.baseline(1)
-    assert alone.problem is training.problem
+    training = Job(method=method).prepare(problems.dataset(POINTS, FEW))
+    alone = training.trainer.baseline(training.problem, History(steps=1))
+    assert alone.sees_unlabeled
     assert type(alone.learner).__name__ == "Neighbors"
     assert alone.learner.model.embedding == training.learner.model.embedding
 
@@ -142,8 +141,8 @@ def test_a_label_reaches_the_far_end_of_a_long_line(method):
     side = np.arange(3000) % 2
     x = np.column_stack([np.arange(3000) // 2, 1000 * side])
     run = fit(x, np.where(np.arange(3000) < 2, side, -1), method)
-    np.testing.assert_array_equal(run.predictor.predict(x), side)
-    assert run.records[-1]["unreached"] == 0
+    np.testing.assert_array_equal(run.predict(x), side)
+    assert run.history.records[-1]["unreached"] == 0
 
 
 def test_poisson_balances_each_part_of_the_graph_by_itself():
@@ -152,10 +151,10 @@ def test_poisson_balances_each_part_of_the_graph_by_itself():
         0, 0.5, (300, 2)
     )
     run = fit(x, np.where(np.arange(300) < 7, y, -1), "poisson")
-    assert np.mean(run.predictor.predict(x) == y) > 0.95
+    assert np.mean(run.predict(x) == y) > 0.95
 
 
 def test_gaussians_from_fewer_rows_than_dimensions_predict_every_class():
-    digits = sources.load("digits")
+    digits = Job().load()
     run = fit(digits.x[:40], digits.y[:40], "em")
-    assert np.mean(run.predictor.predict(digits.x_test) == digits.y_test) > 0.7
+    assert np.mean(run.predict(digits.x_test) == digits.y_test) > 0.7

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from ssljax import recipes
-from ssljax.data import sources
+from ssljax.job import Job
 
 # Padded for eight devices, 251 rows are as many as the MLP has units. Batches are uneven too.
 UNEVEN = ["--set=labeled_batch=5", "--set=unlabeled_batch=100", "--set=learning_rate=0.0003"]
@@ -28,14 +28,14 @@ JOBS = {
 LAYOUT = """
 import numpy as np
 from ssljax import recipes
-from ssljax.data import split
+import problems
 from ssljax.run import devices
 from ssljax.run import programs
-host = split.as_data(np.ones((20_011, 5), "f"), np.arange(20_011, dtype="i") % 4 - 1, 3)
+host = problems.problem(np.ones((20_011, 5), "f"), np.arange(20_011, dtype="i") % 4 - 1)
 with devices.use():
     for method in ("temporal_ensembling", "percentile_self_training", "gmm_self_training"):
-        learner = devices.place(recipes.build(host, method, "logistic"))
-        data = devices.place(host, 20_011)
+        learner = devices.place(problems.learner(host, method, "logistic"))
+        data = devices.place_problem(host)
         init = programs.init.lower(learner, np.uint32(0), data).compile()
         state = init(learner, np.uint32(0), data)
         if method == "temporal_ensembling":
@@ -50,16 +50,18 @@ import jax
 import numpy as np
 from ssljax import recipes
 from ssljax.study import candidates
-from ssljax.data import split
+import problems
 from ssljax.models.tabular import Blend
 from ssljax.run import devices
 from ssljax.run import programs
 y = np.arange(51, dtype="i") % 3
-host = split.as_data(np.random.default_rng(0).random((51, 4), "f"), y, 3)
+host = problems.problem(np.random.default_rng(0).random((51, 4), "f"), y)
 with devices.use():
-    data = devices.place(host, 51)
-    for method in recipes.RECIPES:
-        learner = devices.place(recipes.build(host, method))
+    data = devices.place_problem(host)
+    for method, recipe in recipes.RECIPES.items():
+        if "classification" not in recipe.tasks:
+            continue
+        learner = devices.place(problems.learner(host, method))
         state = programs.init.eval_shape(learner, np.uint32(0), data)
         programs.advance.eval_shape(learner, state, data, programs.prepare.eval_shape(state), 1)
         programs.end_round.eval_shape(learner, state, data)
@@ -76,6 +78,7 @@ with devices.use():
 def python(arguments, num_devices, cwd):
     flags = f"{os.environ['XLA_FLAGS']} --xla_force_host_platform_device_count={num_devices}"
     environment = os.environ | {"XLA_FLAGS": flags, "JAX_PLATFORMS": "cpu"}
+    environment["PYTHONPATH"] = os.pathsep.join(sys.path)
     environment = {k: v for k, v in environment.items() if not k.lower().endswith("_proxy")}
     return subprocess.Popen(
         [sys.executable, *arguments], cwd=cwd, env=environment, stdout=subprocess.PIPE, text=True
@@ -104,7 +107,7 @@ def start(jobs, num_devices, cwd):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    folder, digits = tmp_path_factory.mktemp("devices"), sources.load("digits")
+    folder, digits = tmp_path_factory.mktemp("devices"), Job().load()
     np.savez(
         folder / "rows.npz",
         x=digits.x[:251],
@@ -159,7 +162,7 @@ def test_two_processes_give_the_one_device_result_and_one_of_them_writes(folder,
 
 def test_every_recipe_and_a_blend_can_be_laid_out_on_eight_devices(tmp_path):
     (shapes,) = finish(python(["-c", TRACES], 8, tmp_path))
-    assert shapes.splitlines() == ["(51, 3)"] * (len(recipes.RECIPES) + 1)
+    assert shapes.splitlines() == ["(51, 3)"] * len(recipes.RECIPES)
 
 
 def test_no_device_ever_holds_an_array_with_all_the_rows(tmp_path):

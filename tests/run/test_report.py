@@ -74,13 +74,16 @@ def test_a_self_training_report_has_the_run_s_figures_and_keeps_text_as_text(tmp
 
 @pytest.mark.parametrize(
     ("flags", "images"),
-    [({"method": "pi", "model": "logistic"}, 2), ({"method": "supervised", "model": "knn"}, 0)],
+    [
+        ({"method": "pi", "model": "logistic", "steps": 20}, 2),
+        ({"method": "supervised", "model": "knn"}, 0),
+    ],
 )
 def test_without_a_test_set_the_report_claims_no_accuracy(tmp_path, blobs, flags, images):
     x, y = blobs(90)
-    _, page = report(tmp_path, {"x": x, "y": y}, labels=9, steps=20, **flags)
+    _, page = report(tmp_path, {"x": x, "y": y}, labels=9, **flags)
     assert "Test accuracy" not in page.text
-    assert "On the unlabeled rows" in page.text
+    assert "Transductive accuracy" in page.text
     assert not page.tables
     assert sum(address.startswith("data:image") for address in page.addresses) == images
 
@@ -89,6 +92,7 @@ def test_many_classes_get_a_list_of_mistakes(tmp_path):
     x, y = np.eye(40), np.arange(40)
     arrays = {"x": x, "y": y, "x_test": x[[5, 5, 6, 9]], "y_test": [30, 30, 2, 9]}
     flags = {"method": "supervised", "model": "knn", "settings": {"neighbors": 1}}
+    flags["task"] = "classification"
     _, page = report(tmp_path, arrays, **flags)
     assert page.tables.keys() == {"mistakes"}
     assert page.tables["mistakes"][1:] == [["30", "5", "2"], ["2", "6", "1"]]
