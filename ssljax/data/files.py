@@ -1,9 +1,8 @@
-"""Reads `.npz` archives, folders of IDX files and the CIFAR-10 archive."""
+"""Reads `.npz` archives and folders of IDX files."""
 
 import contextlib
 import gzip
 import math
-import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -63,20 +62,6 @@ def read_npz(path: Path, only_x: bool = False) -> Arrays:
 
 def holds_idx_files(folder: Path) -> bool:
     return any("-ubyte" in path.name.lower() for path in folder.iterdir())
-
-
-def read_cifar10(path: Path) -> Arrays:
-    """Reads the archive of CIFAR-10's binary version: a label byte, then three planes of 32×32."""
-    with tarfile.open(path) as archive:
-        members = {m.name: archive.extractfile(m) for m in archive if m.name.endswith(".bin")}
-        files = {name: file.read() for name, file in members.items() if file}
-
-    def batches(kind: str) -> tuple[NDArray, NDArray]:
-        raw = b"".join(content for name, content in sorted(files.items()) if kind in name)
-        rows = np.frombuffer(raw, np.uint8).reshape(-1, 1 + 3 * 32 * 32)
-        return rows[:, 1:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1).copy(), rows[:, 0]
-
-    return Arrays(*batches("data_batch"), *batches("test_batch"))
 
 
 def read_idx_folder(folder: Path) -> Arrays:

@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ssljax.data import arrays, files, images
+from ssljax.data import arrays, catalog, files, images
 from ssljax.data.arrays import ArrayReader, Arrays
 from ssljax.data.dataset import DEFAULT_DATA_DIR, Dataset, FeatureReader, Features, ReadOptions
 from ssljax.types import InputError
 
 SOURCES = (
-    "digits, mnist, fashion_mnist, cifar10, tfds:NAME, a table (CSV, TSV, xlsx or Parquet), an "
+    f"digits, {', '.join(catalog.DOWNLOADS)}, tfds:NAME, a table (CSV, TSV, xlsx or Parquet), an "
     ".npz file, or a folder of images or IDX files"
 )
-_DOWNLOADS = ("mnist", "fashion_mnist", "cifar10")
 _TABLES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".parquet")
 _TABLE_OPTIONS = (
     "label_column",
@@ -90,7 +89,7 @@ def is_array(rows: Any) -> bool:
 def _form(source: str) -> str:
     """Which reader a source is for."""
     path = Path(source).expanduser()
-    if source in ("digits", *_DOWNLOADS) or source.startswith("tfds:"):
+    if source in ("digits", *catalog.DOWNLOADS) or source.startswith("tfds:"):
         return "arrays"
     if path.is_dir():
         return "arrays" if files.holds_idx_files(path) else "images"
@@ -105,10 +104,8 @@ def _read_arrays(source: str, data_dir: str, only_x: bool = False) -> Arrays:
         raise InputError(f"{source} holds no arrays. Give test data of the same kind as `data`.")
     if source == "digits":
         return _digits()
-    if source in _DOWNLOADS or source.startswith("tfds:"):
-        from ssljax.data import catalog  # Only these need TensorFlow Datasets.
-
-        read_named = catalog.download if source in _DOWNLOADS else catalog.read_prepared
+    if source in catalog.DOWNLOADS or source.startswith("tfds:"):
+        read_named = catalog.download if source in catalog.DOWNLOADS else catalog.read_prepared
         return read_named(source.removeprefix("tfds:"), Path(data_dir).expanduser())
     path = Path(source).expanduser()
     return files.read_idx_folder(path) if path.is_dir() else files.read_npz(path, only_x)

@@ -127,13 +127,43 @@ def _reader(content: Mapping[str, Any] | None, kind: Kind) -> FeatureReader:
     if content is None:
         return FeatureReader(ArrayReader(kind), Unchanged(kind))
     if "columns" in content:
-        from ssljax.data.tables.reader import TableReader
-        from ssljax.data.tables.schema import Schema
-        from ssljax.encoders.columns import Columns
-
-        columns = Schema.from_json(content["columns"]).columns
-        return FeatureReader(TableReader(columns, content["id_column"]), Columns(columns))
+        return _table_reader(content)
     from ssljax.data.images import ImageFolderReader
     from ssljax.encoders.pixels import Pixels
 
-    return FeatureReader(ImageFolderReader(), Pixels(kind=kind, **content))
+    return FeatureReader(ImageFolderReader(), Pixels(kind=kind, deep_color=False, **content))
+
+
+def _table_reader(content: Mapping[str, Any]) -> FeatureReader:
+    """Format 1 had one record for each column, of how to read it and how to encode it."""
+    from ssljax.data.tables import values
+    from ssljax.data.tables.column import Column, ColumnKind
+    from ssljax.data.tables.reader import TableReader
+    from ssljax.encoders.columns import Columns, Encoding
+
+    columns, encodings = [], []
+    for old in content["columns"]:
+        if old["kind"] == "unused":
+            continue
+        name, kind, terms = old["name"], ColumnKind(old["kind"]), tuple(old["terms"])
+        answers = values.answers_among(terms) if kind == ColumnKind.CATEGORY else ()
+        if sum(values.are_answers([term]) for term in terms) > len(set(answers) & set(terms)):
+            answers = ()  # It learned two spellings of one answer as different categories.
+        magnitudes = (3 if abs(old["center"]) >= 1000 else -30, 30)
+        columns.append(Column(name, kind, old["style"], answers=answers, magnitudes=magnitudes))
+        # It did not record whether the training rows had blank or rare categories and texts.
+        encodings.append(
+            Encoding(
+                name,
+                kind,
+                center=old["center"],
+                gaps=old["gaps"] or bool(terms),
+                terms=terms,
+                weights=tuple(old["weights"]),
+                open_ended=True,
+                any_script=False,
+            )
+        )
+    separator = ";" if any(column.style == "," for column in columns) else ","
+    reader = TableReader(tuple(columns), content["id_column"], separator)
+    return FeatureReader(reader, Columns(tuple(encodings)))

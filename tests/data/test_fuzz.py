@@ -11,9 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from ssljax import hyperparameters, models, select
+from ssljax import encoders, hyperparameters, models, select
 from ssljax.data import files, sources, split
-from ssljax.data.tables import values
+from ssljax.data.dataset import FeatureReader, ReadOptions
+from ssljax.data.tables import dates, reader, values
+from ssljax.encoders.columns import Columns
 from ssljax.types import InputError
 
 X, Y = np.arange(96, dtype=np.uint8).reshape(6, 4, 4), np.arange(6, dtype=np.uint8) % 2
@@ -61,16 +63,33 @@ def test_a_damaged_file(tmp_path_factory, source, edits):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
     with contextlib.suppress(InputError):
-        problem = split.split(sources.load(str(folder / source)), seed=0)
+        problem = split.split(encoders.encode(sources.read(str(folder / source))), seed=0)
         assert np.isfinite(problem.x).all()
-        assert len(problem.x) == len(problem.labels)
+        assert len(problem.x) == len(problem.y)
 
 
 @given(st.lists(st.text("0123456789.,-+e%$() :/tpamJan٣", max_size=22), min_size=1, max_size=9))
 def test_any_cell_is_a_finite_value_or_none(texts):
     cells = pl.Series(texts)
-    for parse, style in ((values.numbers, "."), (values.numbers, ","), (values.dates, "day first")):
-        assert parse(cells, style).drop_nulls().is_finite().all()
+    readings = [values.numbers(cells, "."), values.numbers(cells, ","), dates.hours(cells)]
+    assert not np.isinf([*readings, *dates.days(cells).values()]).any()
+
+
+CELLS = st.lists(
+    st.sampled_from([*"0179.,-:/ %$e٣好ิ", "", "kg", "EUR", "2024", "Mar", "yes", "NA"]), max_size=5
+).map("".join)
+
+
+@given(st.lists(CELLS, min_size=2, max_size=6), st.lists(CELLS, min_size=2, max_size=4))
+def test_any_column_is_refused_or_read_row_by_row(trained, new):
+    with contextlib.suppress(InputError):
+        dataset = reader.read_frame(pl.DataFrame({"v": trained * 2}), ReadOptions())
+        encoder = Columns.fit(dataset.x)
+        model = FeatureReader(dataset.reader, encoder)
+        np.testing.assert_array_equal(model.read(trained * 2).x, encoder.encode(dataset.x).x)
+        together = model.read(new).x
+        assert np.isfinite(together).all()
+        np.testing.assert_array_equal(model.read(new[:1]).x, together[:1])
 
 
 @given(

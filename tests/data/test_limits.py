@@ -14,8 +14,8 @@ import pytest
 
 CAPPED = """
 import resource, sys
-from ssljax.data import sources
-from ssljax.data import split
+from ssljax import encoders
+from ssljax.data import sources, split
 from ssljax.data.tables import reader
 from ssljax.types import InputError
 
@@ -23,7 +23,7 @@ used = next(int(l.split()[1]) for l in open("/proc/self/status") if l.startswith
 resource.setrlimit(resource.RLIMIT_DATA, (1024 * used + 2**30,) * 2)
 for source in sys.argv[1:]:
     try:
-        split.split(sources.load(source), seed=0)
+        split.split(encoders.encode(sources.read(source)), seed=0)
         print("accepted")
     except InputError as error:
         print(error)
@@ -58,7 +58,9 @@ def test_each_limit_is_named_under_a_memory_cap(tmp_path, idx_folder):
     with (tmp_path / "long.csv").open("wb") as file:
         file.truncate(2**29 + 1)
     (tmp_path / "wide.csv").write_text((",".join(map(str, range(5000))) + ",label\n") * 3)
-    (tmp_path / "classes.csv").write_text("v,label\n" + "".join(f"{i},c{i}\n" for i in range(1001)))
+    (tmp_path / "classes.csv").write_text(
+        "v,label\n" + "".join(f"{i % 9},c{i}\n" for i in range(1001))
+    )
     pl.select(label=pl.repeat(1, 5_000_001)).write_parquet(tmp_path / "rows.parquet")
     claiming(tmp_path / "bomb.xlsx", 2**30 + 1)
     claiming(tmp_path / "bomb.npz", 2**34 + 1)

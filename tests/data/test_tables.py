@@ -1,12 +1,14 @@
+"""Table files, as people save them."""
+
 import csv
 import io
 
 import numpy as np
 import polars as pl
 import pytest
+import xlsxwriter
 
-from ssljax.data import limits, sources
-from ssljax.data.dataset import Layout
+from ssljax.data import limits
 from ssljax.types import InputError
 
 HEADER = ["id", "size", "town", "seen", "label"]
@@ -30,12 +32,8 @@ def with_column(index, cells):
 
 
 @pytest.fixture
-def load(tmp_path):
-    def load(content, name="a.csv", **layout):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return sources.load(str(tmp_path / name), layout=Layout(**layout))
-
-    return load
+def load(tables):
+    return tables.train
 
 
 def assert_same(a, b):
@@ -118,7 +116,7 @@ def test_free_text_becomes_tf_idf(load):
     table = load(text(with_column(2, notes)))
     idf = 1 + np.log(6 / np.array([3, 3]))
     expected = np.array([2, 1]) * idf / np.linalg.norm(np.array([2, 1]) * idf)
-    np.testing.assert_allclose(table.x[3, table.words], [*expected, 0, 0], rtol=1e-6)
+    np.testing.assert_allclose(table.x[3, table.encoder.unscaled], [*expected, 0, 0], rtol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -162,22 +160,20 @@ def test_codes_can_be_read_as_categories(load):
     assert "  size, town: 2 categories" in table.notes
 
 
-def test_new_rows_are_matched_by_name_and_read_in_the_training_table_s_habits(load, tmp_path):
+def test_new_rows_are_matched_by_name_and_read_in_the_training_table_s_habits(load, tables):
     days = ["31/01/2024", "01/02/2024", "15/03/2024", "02/12/2023", "05/01/2024"]
-    table, path = load(text(with_column(3, days))), tmp_path / "new.csv"
-    path.write_text("Town;other;SIZE;seen\nKöln;x;-0,25;01/02/2024\n", encoding="utf-8")
-    np.testing.assert_array_equal(sources.load_features(str(path), table.reader).x, table.x[1:2])
-    path.write_text("town,seen\nBonn,2024-01-01\n")
+    table = load(text(with_column(3, days)))
+    new = tables.predict(table, "Town;other;SIZE;seen\nKöln;x;-0,25;01/02/2024\n")
+    np.testing.assert_array_equal(new.x, table.x[1:2])
     with pytest.raises(InputError, match="no column 'size'"):
-        sources.load_features(str(path), table.reader)
+        tables.predict(table, "town,seen\nBonn,2024-01-01\n")
 
 
-def test_new_rows_keep_the_decimal_comma_and_the_codes_of_the_training_table(load, tmp_path):
+def test_new_rows_keep_the_decimal_comma_and_the_codes_of_the_training_table(load, tables):
     content = "v\tcode\tlabel\n1,234\t10.0\ta\n0,5\t\tb\n7\t10.0\ta\n"
-    table, path = load(content, category_columns=("code",)), tmp_path / "new.tsv"
+    table = load(content, category_columns=("code",))
     for new in ("v\tcode\n1,234\t10\n", "v,code\n1.234,10\n"):
-        path.write_text(new)
-        np.testing.assert_array_equal(sources.load_features(str(path), table.reader).x, table.x[:1])
+        np.testing.assert_array_equal(tables.predict(table, new).x, table.x[:1])
 
 
 def test_a_duration_is_a_number_of_seconds(load):
@@ -189,6 +185,13 @@ def test_a_duration_is_a_number_of_seconds(load):
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
+        ("v,w,label\n1.250,0.25,a\n2.375,1,b\n0,2,a\n3.125,3,b\n", [1.25, 2.375, 0, 3.125]),
+        ("v,label\n1.250,a\n120,b\n", [1.25, 120]),
+        ("v\tlabel\n3.250\ta\n4\tb\n", [3.25, 4]),
+        ("v;label\n3,250;a\n4;b\n", [3.25, 4]),
+        ("v;w;label\n1.250;0.25;a\n120;1;b\n", [1.25, 120]),
+        ("v;w;label\n1,250;0,25;a\n120;1;b\n", [1.25, 120]),
+        ('v,w,label\n"1,250","0,25",a\n12,1,b\n', [1.25, 12]),
         ("v;label\n950;a\n1.200;b\n12.500;a\n", [950, 1200, 12500]),
         ("v;label\n950;a\n1.234;b\n2.5;a\n", [950, 1.234, 2.5]),
         ("v;label\n1,234;a\n2,345;b\n", [1.234, 2.345]),
@@ -213,3 +216,102 @@ def test_a_word_that_often_stands_among_many_numbers_is_named(load):
 def test_the_columns_are_listed_below_a_nameless_index(load):
     with pytest.raises(InputError, match="'a', 'b', 'target'"):
         load(",a,b,target\n0,1.5,2,x\n1,2.5,3,y\n")
+
+
+def workbook(*sheets):
+    """Each sheet is a name, and a function that fills it."""
+    with xlsxwriter.Workbook(content := io.BytesIO()) as book:
+        for name, fill in sheets:
+            fill(book.add_worksheet(name))
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(("top", "left"), [(0, 0), (2, 3)])
+def test_a_merged_cell_counts_in_each_of_its_rows(load, top, left):
+    def fill(sheet):
+        sheet.merge_range(top, left, top, left + 2, "A title")
+        for offset, name in enumerate(["v", "w", "label"]):
+            sheet.merge_range(top + 1, left + offset, top + 2, left + offset, name)
+        sheet.write_column(top + 3, left, [3, 1, 4, 1, 5, 9, 2])
+        sheet.merge_range(top + 3, left + 1, top + 4, left + 1, 7)
+        sheet.write_column(top + 5, left + 1, [8] * 5)
+        sheet.merge_range(top + 3, left + 2, top + 7, left + 2, "a")
+        sheet.write(top + 9, left + 2, "b")
+
+    table = load(workbook(("data", fill)), "a.xlsx")
+    assert table.y.tolist() == [0, 0, 0, 0, 0, -1, 1]
+    assert table.x[:, 1].tolist() == [7, 7, 8, 8, 8, 8, 8]
+
+
+def test_a_hidden_sheet_is_passed_over(load):
+    def filled(values, then):
+        def fill(sheet):
+            sheet.write_column(0, 0, ["v", *values])
+            sheet.write_column(0, 1, ["label", "a", "b"])
+            getattr(sheet, then)()
+
+        return fill
+
+    content = workbook(("old", filled([1, 2], "hide")), ("new", filled([3, 4], "activate")))
+    assert load(content, "a.xlsx").x.tolist() == [[3], [4]]
+
+
+SENTENCES = ["good dog", "bad cat", "good cat", "bad dog"]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["good; dog", "bad cat"],
+        ["good, dog", "bad | cat"],
+        ['"good, dog"', '"bad\ncat"'],
+        ['"good" dog', "bad cat"],
+        ["good; dog; text", "bad\tcat"],
+    ],
+)
+def test_a_file_of_one_column_has_no_separator(tables, lines):
+    table = tables.train({"text": SENTENCES})
+    new = tables.predict(table, "\n".join(["text", *lines]))
+    np.testing.assert_array_equal(new.x, table.x[:2])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "towns"),
+    [
+        ("cp1250", ["Łódź", "Gdańsk"]),
+        ("cp1250", ["Plzeň", "České Budějovice"]),
+        ("cp1251", ["Москва", "Казань"]),
+        ("cp1253", ["Αθήνα", "Πάτρα"]),
+        ("gbk", ["北京", "上海"]),
+        ("shift_jis", ["東京", "大阪"]),
+    ],
+)
+def test_another_code_page_is_refused_until_it_is_named(load, encoding, towns):
+    rows = [[i / 7, towns[i % 2], "ab"[i % 2]] for i in range(40)]
+    content = text(rows, ["v", "town", "label"]).encode(encoding)
+    with pytest.raises(InputError, match="Name its `encoding`"):
+        load(content)
+    terms = load(content, encoding=encoding).encoder.encodings[0].terms
+    assert set(terms) == {town.lower() for town in towns}
+
+
+@pytest.mark.parametrize("word", ["Tromsø", "São Paulo", "crème brûlée", "25°", "£", "Straße"])
+def test_western_words_need_no_encoding(load, word):
+    content = text([[i / 7, [word, "x"][i % 2]] for i in range(40)], ["v", "label"])
+    assert word in load(content.encode("cp1252")).names
+
+
+def test_groups_are_numbered_and_never_learned_from(tables):
+    columns = {"patient": ["P1", "p1", "7", "7.0", "", ""], "v": [3, 1, 4, 1, 5, 9]}
+    table = tables.train(columns, group_column="Patient")
+    assert table.groups.tolist() == [1, 1, 0, 0, 2, 3]
+    assert table.encoder.feature_columns == ["v"]
+    with pytest.raises(InputError, match="'label' is the label"):
+        tables.train(columns, group_column="label")
+
+
+def test_a_test_table_is_read_as_the_training_table(tables):
+    test = tables.write("label;v\nb;1,250\na;4\n", "test.csv")
+    table = tables.train("v;label\n0,5;a\n7;b\n", test_data=str(test))
+    assert table.encoder.encode(table.x_test).x.tolist() == [[1.25], [4]]
+    assert table.y_test.tolist() == [1, 0]

@@ -28,7 +28,7 @@ class Classes:
 
     @classmethod
     def of(cls, column: pl.Series) -> Self:
-        distinct = column.unique().sort()
+        distinct = values.text(column).unique().sort()
         typed = dict(zip(values.codes(distinct), distinct, strict=True))
         markers = _markers(values.codes(column), set(typed))
         codes = [code for code in typed if code not in markers]
@@ -60,7 +60,7 @@ class Classes:
             lines.append(
                 f"{gaps[0]!r} is read as a class. If it marks unlabeled rows, empty those cells"
             )
-        if markers := sorted(set(column.filter(np.equal(y, UNLABELED))) - {""}):
+        if markers := sorted(set(values.text(column).filter(np.equal(y, UNLABELED))) - {""}):
             lines.append(
                 f"Rows labeled {' or '.join(markers)} count as unlabeled, and are left out of any "
                 "test set. If that is a class, rename it"

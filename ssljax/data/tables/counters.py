@@ -1,0 +1,88 @@
+"""Recognizes a column that only numbers the rows.
+
+A model must not learn from one: in a table that is sorted by class, it gives the class away.
+"""
+
+import re
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy import special
+
+from ssljax.data.tables import values
+from ssljax.data.tables.cells import fold
+
+_ID_NAME = re.compile(
+    r"unnamed:? \d+|index( level \d+)?|idx|#|n[or]\.?|row( ?(id|no|num|number))?|id .*|.* (uu)?id"
+)
+# These are measurements even where no two rows share one.
+_MEASUREMENT_NAME = re.compile(r"\b(age|year|date|time|timestamp)s?\b")
+_YEARS = (1800, 2100)
+_CODE = r"^(?<before>.*?)(?<number>[0-9]{1,18})(?<after>[^0-9]*)$"
+_LEAST_DISTINCT = 0.9
+_SHORTEST_RUN = 12
+_CHANCE = 1e-5
+
+
+def rank_as_id(name: str) -> int:
+    """Of several counters, `customer_id` tells a user more than a nameless index does."""
+    words = _words(name)
+    return 0 if words.startswith(("unnamed", "index")) else 1 + ("id" in words.split())
+
+
+def numbers_the_rows(cells: pl.Series) -> bool:
+    """Whether `cells`, a column without its gaps, is a counter or an id.
+
+    Its name may say so. Otherwise it holds whole numbers, perhaps within a code such as C0001,
+    that repeat less often than measurements of their range would by chance. That stays true
+    when rows are sorted or dropped.
+    """
+    distinct = cells.n_unique()
+    if distinct < max(_LEAST_DISTINCT * len(cells), 2) or cells.dtype.is_temporal():
+        return False
+    if _ID_NAME.fullmatch(_words(cells.name)):
+        whole = _whole_numbers(values.codes(cells))
+        if distinct == len(cells) and (whole is not None or _are_codes(cells)):
+            return True
+    elif cells.dtype.is_float() or _MEASUREMENT_NAME.search(_words(cells.name)):
+        return False
+    else:
+        whole = _whole_numbers(cells)
+    if whole is None or (_YEARS[0] <= whole.min() and whole.max() <= _YEARS[1]):
+        return False
+    return _repeat_too_seldom(whole)
+
+
+def _words(name: str) -> str:
+    return fold(re.sub(r"(?<=[a-z])(?=[A-Z])|[-.](?=\w)", " ", name))
+
+
+def _are_codes(cells: pl.Series) -> bool:
+    """Whether the cells are single words, and no numbers."""
+    words = values.text(cells)
+    return not words.str.contains(r"\s|^[-+.,\deE]*$").any()
+
+
+def _whole_numbers(cells: pl.Series) -> NDArray[np.int64] | None:
+    """The cells' numbers, if all are whole and have the same letters around them."""
+    whole = cells.cast(pl.Int64, strict=False)
+    if not whole.has_nulls():
+        return whole.to_numpy()
+    if cells.dtype != pl.String or re.fullmatch(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?", cells[0]):
+        return None
+    parts = cells.str.extract_groups(_CODE).struct.unnest()
+    if parts["number"].has_nulls() or parts.select("before", "after").n_unique() > 1:
+        return None
+    return parts["number"].cast(pl.Int64).to_numpy()
+
+
+def _repeat_too_seldom(whole: NDArray[np.int64]) -> bool:
+    """The birthday problem: draws from a range of this size would have more equal pairs."""
+    distinct, counts = np.unique(whole, return_counts=True)
+    if len(distinct) < _SHORTEST_RUN:
+        return False
+    possible = (int(distinct[-1]) - int(distinct[0])) / np.gcd.reduce(np.diff(distinct)) + 1
+    pairs = (counts * (counts - 1) // 2).sum()
+    expected = len(whole) * (len(whole) - 1) / 2 / possible
+    return bool(possible == len(whole) == len(distinct) or special.pdtr(pairs, expected) < _CHANCE)
