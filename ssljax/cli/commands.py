@@ -11,7 +11,7 @@ from ssljax import recipes, training
 from ssljax.cli import flags
 from ssljax.data import sources
 from ssljax.hyperparameters import require_choice
-from ssljax.report import predictions
+from ssljax.report import assurances, predictions
 from ssljax.run import display
 from ssljax.run.predictor import Predictor
 from ssljax.types import InputError
@@ -108,10 +108,11 @@ def _predict(values: FlagValues) -> None:
         encoding=values.encoding,
         date_order=values.date_order,
     )
-    for note in rows.notes:
-        display.show(note)
+    outputs, doubts = predictor.outputs(rows), predictor.doubts(rows)
+    for line in [*rows.notes, *assurances.doubts(doubts, predictor.task)]:
+        display.show(line)
     output.parent.mkdir(parents=True, exist_ok=True)
-    predictions.write(output, predictions.table(predictor, predictor.outputs(rows.x), rows.ids))
+    predictions.write(output, predictions.table(predictor, outputs, doubts, rows.ids))
     print(f"Wrote {len(rows.x):,} predictions to {output}")
 
 

@@ -55,6 +55,11 @@ def find(
     return sparse.csgraph.connected_components(graph, directed=False)[1]
 
 
+def count(groups: NDArray) -> int:
+    """How many groups these rows belong to."""
+    return len(np.unique(groups))
+
+
 def weights(groups: NDArray) -> NDArray:
     """One over the size of each row's group among these rows, so that a group counts once.
 

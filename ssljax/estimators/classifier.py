@@ -13,6 +13,7 @@ from ssljax.data import labels
 from ssljax.data.tasks import Classification
 from ssljax.estimators.estimator import Estimator, weights_of_labeled
 from ssljax.job import DEFAULT_MAX_ERROR, Job
+from ssljax.study import trust
 from ssljax.types import UNLABELED, InputError
 
 
@@ -32,7 +33,8 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
     Attributes:
         classes_: The labels, sorted.
         transduction_: The given or predicted label of each training row.
-        trusted_: Which of those are given, or within `max_error`.
+        trusted_: The predictions among those that are within `max_error`, and the given labels that
+            the model does not contradict.
         verdict_: `helped`, `hurt` or `inconclusive`, as a `Verdict` with its evidence.
 
     Example:
@@ -88,7 +90,8 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
         found = self._fit(job, X, groups, y=index, task=Classification.name, names=classes.tolist())
         self.classes_ = classes
         self.transduction_ = classes[np.where(known, index, found.outputs.argmax(axis=1))]
-        self.trusted_ = known | found.predictor.trusts(found.outputs)
+        doubts = found.predictor.doubts(found.problem.x)
+        self.trusted_ = trust.column(found.predictor, found.unseen_outputs, doubts, index)
         return self
 
     def predict_proba(self, X: Any) -> NDArray:

@@ -67,7 +67,10 @@ def write(
     if dataset.own:
         given = np.full(len(outputs), problem.task.unknown, problem.y.dtype)
         given[problem.source_rows] = problem.y
-        table = predictions.table(predictor, outputs, dataset.ids, given)
+        outputs = outputs.copy()
+        outputs[problem.source_rows[problem.labeled]] = findings.unseen_outputs[problem.labeled]
+        doubts = predictor.doubts(dataset.x)
+        table = predictions.table(predictor, outputs, doubts, dataset.ids, given)
         if is_missing("predictions.csv"):
             predictions.write(folder / "predictions.csv", table)
         if is_missing("label_next.csv"):

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from ssljax.data.labels import Label
 from ssljax.data.tasks import Classification
 from ssljax.run import documents
 from ssljax.run.predictor import Predictor
+from ssljax.study import trust
 from ssljax.types import UNLABELED
 
 # The cells of each column, under its name.
@@ -25,20 +26,23 @@ _FORMULA = re.compile(r"\s*([=@]|[+-](?![+-]*\Z|\d+\.?\d*\Z))")
 
 
 def table(
-    predictor: Predictor, outputs: NDArray, ids: Ids | None = None, given: NDArray | None = None
+    predictor: Predictor,
+    outputs: NDArray,
+    doubts: Mapping[str, NDArray],
+    ids: Ids | None = None,
+    given: NDArray | None = None,
 ) -> Table:
-    """The prediction for each row. A label in `given` stands as it is."""
+    """The prediction for each row. A label in `given` stands as it is, and `outputs` judge it."""
     task = predictor.task
-    y, known = task.decide(outputs), np.zeros(len(outputs), bool)
-    if given is not None:
-        known = task.strata(given) != UNLABELED
-        y = np.where(known, given, y)
-    describe = _classes if isinstance(task, Classification) else _values
-    columns: Table = {
-        "row": range(len(y)),
-        **describe(predictor, outputs, y, known),
-        "source": np.where(known, "given", "predicted").tolist(),
-    }
+    given = np.full(len(outputs), task.unknown) if given is None else given
+    known = task.strata(given) != UNLABELED
+    y = np.where(known, given, task.decide(outputs))
+    if isinstance(task, Classification):
+        described = _classes(predictor, outputs, y, trust.column(predictor, outputs, doubts, given))
+    else:
+        described = _values(predictor, y, known)
+    source = np.where(known, "given", "predicted").tolist()
+    columns: Table = {"row": range(len(y)), **described, "source": source}
     if ids:
         name = f"{ids[0]}_id" if ids[0] in columns else ids[0]
         columns[str(_inert(name))] = list(map(_inert, ids[1]))
@@ -55,17 +59,17 @@ def write(path: Path, columns: Table, rows: Iterable[int] | None = None) -> None
     documents.write_text(path, text.getvalue())
 
 
-def _classes(predictor: Predictor, logits: NDArray, y: NDArray, known: NDArray) -> Table:
+def _classes(predictor: Predictor, logits: NDArray, y: NDArray, trusted: NDArray) -> Table:
     names = list(map(_inert, predictor.classes))
-    confidence = np.where(known, 1, softmax(logits, axis=1).max(axis=1))
+    confidence = softmax(logits, axis=1)[np.arange(len(y)), y]
     return {
         "predicted_label": [names[index] for index in y],
         "confidence": [f"{value:.4f}" for value in confidence],
-        "trusted": np.where(known | predictor.trusts(logits), "true", "false").tolist(),
+        "trusted": np.where(trusted, "true", "false").tolist(),
     }
 
 
-def _values(predictor: Predictor, outputs: NDArray, y: NDArray, known: NDArray) -> Table:
+def _values(predictor: Predictor, y: NDArray, known: NDArray) -> Table:
     """The interval is blank where there were too few labels to find one."""
     columns: Table = {"predicted_value": _numbers(y, known)}
     half_width = predictor.trust.half_width

@@ -7,7 +7,8 @@ import numpy as np
 
 from ssljax.data.dataset import Dataset
 from ssljax.data.problem import Problem
-from ssljax.data.tasks import Classification, Regression
+from ssljax.data.tasks import Regression
+from ssljax.report import assurances
 
 _LISTED_CLASSES = 10
 _METRICS = {"accuracy": ("accuracy", "{:.2%}"), "r2": ("R²", "{:.3f}")}
@@ -15,10 +16,6 @@ _STOP_REASONS = {
     "rounds_used_up": "the rounds were used up",
     "nothing_new": "the last round added nothing",
     "nothing_left": "no unlabeled row was left",
-}
-_GUARANTEES = {
-    "strict": "strict: the model never saw",
-    "approximate": "approximate: the model also learned from",
 }
 
 
@@ -89,40 +86,9 @@ def findings(result: dict[str, Any]) -> list[str]:
     lines = [result["verdict_sentence"], *result["warnings"]]
     if reason := _STOP_REASONS.get(result["stop_reason"]):
         lines.append(f"Self-training stopped because {reason}.")
-    describe = _trust if result["task"] == Classification.name else _intervals
-    return lines + (describe(result["trust"]) if result["trust"]["max_error"] else [])
+    return lines + assurances.describe(result)
 
 
 def test_name(result: dict[str, Any]) -> str:
     """What to call the rows that the test metrics are of."""
     return "Validation" if result["config"]["validation"] else "Test"
-
-
-def _intervals(trust: dict[str, Any]) -> list[str]:
-    share = f"{100 * (1 - trust['max_error']):g}%"
-    if trust["half_width"] is None:
-        return [f"There are too few labels to find an interval that holds {share} of the values."]
-    return [
-        f"About {share} of the true values lie between lower and upper, within "
-        f"{trust['half_width']:,.4g} of the prediction ({trust['held_out']:,} held-out labels)."
-    ]
-
-
-def _trust(trust: dict[str, Any]) -> list[str]:
-    bound = f"{100 * trust['max_error']:g}%"
-    if missing := trust["labels_missing"]:
-        more = "1 more label" if missing == 1 else f"{missing:,} more labels"
-        return [f"No prediction is trusted: showing an error below {bound} takes at least {more}."]
-    if trust["threshold"] is None:
-        return [
-            f"No prediction is trusted: {trust['held_out']:,} held-out labels do not show an error "
-            f"below {bound} for any threshold. Label more rows, or raise `max_error`."
-        ]
-    line = (
-        f"With 95% confidence, at most {bound} of trusted predictions are wrong, if the labeled "
-        f"rows were drawn at random. The bound is {_GUARANTEES[trust['guarantee']]} the "
-        f"{trust['held_out']:,} labels that set it."
-    )
-    if trust["predictions"]:
-        line = f"{trust['rows']:,} of the {trust['predictions']:,} predictions are trusted. {line}"
-    return [line]

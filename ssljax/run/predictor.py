@@ -24,7 +24,7 @@ from ssljax.data.tasks import Classification, Task
 from ssljax.data.units import Units
 from ssljax.run import descriptions, devices, documents, migration, programs
 from ssljax.run.history import History
-from ssljax.run.trust import Trust
+from ssljax.run.trust import Trust, any_of
 from ssljax.types import InputError, PyTree
 
 # Batches up to this size are padded to a power of two, so that few sizes are ever compiled.
@@ -97,12 +97,30 @@ class Predictor:
         models.require_fit(self.model, rows, self.units.kind)
         return self._outputs(rows)
 
+    def trusted(self, x: Any) -> NDArray:
+        """Which rows are like the labeled ones, and have a prediction that is sure enough.
+
+        Example:
+            >>> model.predict(rows)[model.trusted(rows)]
+        """
+        features = self.features(x)
+        return self.trusts(self.outputs(features)) & ~any_of(self.doubts(features), len(features.x))
+
     def trusts(self, logits: NDArray) -> NDArray:
-        """Which of these `outputs` are sure enough, `bool[N]`."""
+        """Which of these `outputs` are sure enough, `bool[N]`. `trusted` checks the rows too."""
         return self.trust.is_sure(logits)
+
+    def doubts(self, x: Any) -> dict[str, NDArray]:
+        """For each way in which rows are unlike the labeled ones, a sentence and its `bool[N]`."""
+        features = self.features(x)
+        self.units.require_alike(features.x, "x", self.row_shape)
+        columns = getattr(self.reader and self.reader.encoder, "feature_columns", ())
+        return {**features.unusual, **self.trust.doubts(features.x, self.units, columns)}
 
     def features(self, x: Any) -> Features:
         """Reads and encodes rows as the training rows were."""
+        if isinstance(x, Features):
+            return x
         if self.reader is None or sources.is_array(x):
             return Features(arrays.checked_features(np.asarray(x), "x"))
         if isinstance(x, str | Path):

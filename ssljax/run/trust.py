@@ -1,12 +1,19 @@
 """What held-out labels have shown about a model's predictions. It is saved with the model."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ssljax import select
+from ssljax.data.arrays import chunks
+from ssljax.data.units import Units
 from ssljax.types import PyTree
+
+# So many rows of a file, with this share outside a column's usual range, are no coincidence.
+_FEWEST_ROWS = 30
+_SHIFTED_SHARE = 0.8
 
 
 @dataclasses.dataclass(frozen=True)
@@ -14,9 +21,11 @@ class Trust:
     """By default nothing is known, and no prediction is trusted.
 
     Attributes:
-        threshold: The logit margin above which a class is trusted.
+        threshold: The least logit margin above which any class is trusted.
         half_width: How far a regression's interval reaches to each side, in the target's units.
-        arrays: Nested dictionaries of arrays. They go into `arrays.npz`, and the rest into JSON.
+        arrays: They go into `arrays.npz`, and the rest into JSON. There may be the `thresholds` of
+            the classes `[C]`, the fields of the labels' `coverage`, and each feature's `usual`
+            range `[2, D]`.
     """
 
     threshold: float | None = None
@@ -24,8 +33,59 @@ class Trust:
     arrays: Mapping[str, PyTree] = dataclasses.field(default_factory=dict)
 
     def is_sure(self, logits: NDArray) -> NDArray:
-        """The rows whose margin is above the threshold, `bool[N]`."""
+        """The rows whose margin is above the threshold of their predicted class, `bool[N]`."""
         if self.threshold is None:
             return np.zeros(len(logits), bool)
-        second, first = np.sort(logits, axis=1)[:, -2:].T
-        return first - second > self.threshold
+        thresholds = self.arrays.get("thresholds", np.full(logits.shape[1], self.threshold))
+        return margins(logits) > thresholds[logits.argmax(axis=1)]
+
+    def doubts(self, x: NDArray, units: Units, columns: Sequence[str] = ()) -> dict[str, NDArray]:
+        """The ways in which rows are unlike the labeled ones.
+
+        Args:
+            x: Encoded rows.
+            units: Those of the model.
+            columns: The name of each feature's column, if they have names.
+
+        Returns:
+            For each sentence that names such a way, the rows of which it is true, `bool[N]`.
+        """
+        if "coverage" not in self.arrays:
+            return {}
+        coverage, (low, high) = select.Coverage(**self.arrays["coverage"]), self.arrays["usual"]
+        found: dict[str, NDArray] = {}
+
+        def mark(feature: int, fault: str, rows: slice | NDArray) -> None:
+            name = f"The column {columns[feature]!r}" if columns else f"Feature {feature}"
+            found.setdefault(f"{name} {fault}", np.zeros(len(x), bool))[rows] = True
+
+        far, unusual = np.zeros(len(x), bool), np.zeros(len(low))
+        for start, rows in chunks(x):
+            scaled = units(rows).reshape(len(rows), -1)
+            far[start : start + len(rows)] = ~coverage.covers(scaled)
+            unusual += np.sum((scaled < low) | (scaled > high), axis=0)
+            outside = coverage.out_of_range(scaled)
+            blamed = np.flatnonzero(outside.any(axis=1))
+            first = outside[blamed].argmax(axis=1)
+            for feature in np.unique(first):
+                mark(
+                    feature, "is far out of its range in training", start + blamed[first == feature]
+                )
+        if len(x) >= _FEWEST_ROWS and unusual.max() > _SHIFTED_SHARE * len(x):
+            found.clear()
+            fault = "is mostly outside its usual range in training, as if it had other units"
+            mark(int(unusual.argmax()), fault, slice(None))
+        if (rest := far & ~any_of(found, len(x))).any():
+            found["No labeled row is like these rows"] = rest
+        return found
+
+
+def margins(logits: NDArray) -> NDArray:
+    """Each row's largest logit less its second largest, `[N]`."""
+    second, first = np.sort(logits, axis=1)[:, -2:].T
+    return first - second
+
+
+def any_of(doubts: Mapping[str, NDArray], count: int) -> NDArray:
+    """Which of `count` rows are in doubt, `bool[N]`."""
+    return np.any([np.zeros(count, bool), *doubts.values()], axis=0)

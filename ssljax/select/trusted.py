@@ -18,7 +18,7 @@ from ssljax.types import UNLABELED, InputError, Selection, pytree, traced
 
 _GRID = 100
 _MOST_STARTS = 4
-_ROOM = 1.3  # The rows above a threshold vary in number, and too few cannot pass.
+_ROOM = 1.3  # From a start with barely enough labels, the next mistake would end the search.
 
 
 def labels_needed(max_error: float, confidence: float = 0.95) -> int:
@@ -79,23 +79,23 @@ def trust_threshold(
     # A little below each percentile, so that rows which tie for the top score are tested too.
     bounds = (bounds - 1e-4 * abs(bounds)).at[-1].set(-jnp.inf)
 
-    def p_values(bound: Array) -> tuple[Array, Array]:
+    def test(bound: Array) -> tuple[Array, Array, Array]:
         above = scores > bound
         errors, right = jnp.sum(known * (above & wrong)), jnp.sum(known * (above & ~wrong))
         return (
+            errors + right,
             _binomial(errors, right, max_error),
             _hypergeometric(errors, right, jnp.sum(unknown * above), max_error),
         )
 
-    # The starts depend on the number of labels alone: each takes twice the rows of the one before.
-    risk, doublings = 1 - confidence, jnp.arange(_MOST_STARTS)
-    shares = _ROOM * jnp.log(risk / (doublings + 1)) / jnp.log(1 - max_error) / known.sum()
-    count = jnp.maximum(jnp.sum(shares * 2**doublings < 1), 1)
-    first = jnp.maximum(shares[count - 1], 0.1)
-    starts = jnp.minimum(jnp.ceil(_GRID * first * 2**doublings), _GRID) - 1
+    labels, of_population, of_these_rows = lax.map(test, bounds)
+    # The starts depend on the number of labels alone: each takes twice as many as the one before.
+    risk, doublings, total = 1 - confidence, jnp.arange(_MOST_STARTS), labels[-1]
+    needed = _ROOM * jnp.log(risk / (doublings + 1)) / jnp.log(1 - max_error)
+    count = jnp.maximum(jnp.sum(needed * 2**doublings < total), 1)
+    starts = jnp.minimum(jnp.maximum(needed[count - 1], 0.1 * total) * 2**doublings, total)
 
-    of_population, of_these_rows = lax.map(p_values, bounds)
-    begun = (jnp.arange(_GRID) >= starts[:, None]) & (doublings < count)[:, None]
+    begun = (labels >= starts[:, None]) & (doublings < count)[:, None]
     failed = begun & ~(of_population <= risk / count)
     passed = jnp.any(begun & (jnp.cumsum(failed, axis=1) == 0), axis=0)
     return jnp.where(passed & (of_these_rows <= risk / count), bounds, jnp.inf).min()

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ssljax import select
+from ssljax.data import groups
 from ssljax.data.problem import Problem
 from ssljax.data.tasks import Regression
 from ssljax.run.history import HeldOut
@@ -41,7 +42,7 @@ class Comparison:
 
     Attributes:
         held_out, baseline_held_out: Of the same rows, where a question needs held-out labels.
-        available: How many labels could be held out.
+        available: How many labels could be held out. A group counts once.
     """
 
     run: Predictor
@@ -67,7 +68,8 @@ def fit(
     has_answers = problem.x_test is not None or bool(problem.hidden.any())
     needed = select.labels_needed(questions.max_error) if questions.max_error else math.inf
     parts = _folds(problem, needed, questions.seed)
-    available = sum(map(len, parts))
+    sizes = [groups.count(problem.groups[part]) for part in parts]
+    available = sum(sizes)
 
     def trial(rows: NDArray, place: Path | None, name: str | None, baseline: bool) -> Comparison:
         pair = _pair(trainer, problem.without_labels(rows), place, name, baseline)
@@ -75,10 +77,10 @@ def fit(
         return Comparison(pair.run, pair.baseline, held[0], held[1], available)
 
     if questions.strict:
-        if not parts or len(parts[0]) < needed:
+        if not parts or sizes[0] < needed:
             raise InputError(
                 f"`strict_trust` sets half of the labels aside, and needs {2 * needed} in all. "
-                "Label more rows, or leave it out."
+                "Copies and groups count once. Label more rows, or leave it out."
             )
         return trial(parts[0], folder, title, baseline=compares)
 
@@ -99,7 +101,7 @@ def fit(
     )
     if not (for_verdict or for_trust):
         return final
-    all_folds = regression or len(parts[0]) < needed <= available
+    all_folds = regression or sizes[0] < needed <= available
     trials = [
         trial(
             rows,
@@ -118,7 +120,7 @@ def fit(
 
 def _folds(problem: Problem, needed: float, seed: int) -> list[NDArray]:
     # A third of the labels is enough once it is twice what the bound needs.
-    count = 3 if problem.labeled.sum() >= 6 * needed else 2
+    count = 3 if groups.count(problem.groups[problem.labeled]) >= 6 * needed else 2
     if isinstance(problem.task, Regression):
         count = _REGRESSION_FOLDS
     return folds.stratified_folds(problem.strata, problem.groups, count, seed)

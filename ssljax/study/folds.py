@@ -13,15 +13,41 @@ FEWEST_HELD_OUT = 10
 def stratified_folds(strata: NDArray, groups: NDArray, count: int, seed: int) -> list[NDArray]:
     """Splits the labeled rows into up to `count` folds, each with its share of every class.
 
-    A class's only label is in no fold, so the rows outside any fold hold every class.
+    The labeled rows of a group are in one fold. A group is in no fold if holding it out would leave
+    a class with no label, so the rows outside any fold hold every class.
+
+    Args:
+        strata: The class of each labeled row, and -1 for the others, `int[N]`.
+        groups: `int[N]`.
+        count: The most folds.
+        seed: For the order of the groups.
+
+    Returns:
+        The rows of each fold.
     """
     rows = np.random.default_rng([seed, 1]).permutation(np.flatnonzero(strata != UNLABELED))
-    rows = rows[np.bincount(strata[rows])[strata[rows]] > 1]
-    rows = rows[np.argsort(strata[rows], kind="stable")]
-    return [rows[start::count] for start in range(min(count, len(rows)))]
+    rows = rows[~np.isin(groups[rows], groups[rows[confined(strata[rows], groups[rows])]])]
+    # Groups are dealt out class by class. One with several classes counts for the rarest.
+    rows = rows[np.argsort(np.bincount(strata[rows])[strata[rows]], kind="stable")]
+    _, first, group = np.unique(groups[rows], return_index=True, return_inverse=True)
+    turn = np.argsort(np.lexsort((first, strata[rows[first]])))[group]
+    order = np.argsort(turn, kind="stable")
+    rows, fold = rows[order], turn[order] % count
+
+    # All the groups of a class can still meet in one fold, if they count for other classes.
+    stranded = rows[confined(strata[rows], fold)]
+    spared = stranded[np.unique(strata[stranded], return_index=True)[1]]
+    held = ~np.isin(groups[rows], groups[spared])
+    return [rows[held & (fold == number)] for number in np.unique(fold[held])]
 
 
 def crosswise(parts: list[NDArray], judge: Callable[[NDArray, NDArray], NDArray]) -> NDArray:
     """Joins `judge(others, own)` of each fold. Both are masks over the folds' rows, in order."""
     fold = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     return np.concatenate([judge(fold != number, fold == number) for number in range(len(parts))])
+
+
+def confined(classes: NDArray, places: NDArray) -> NDArray:
+    """The rows whose class occurs in only one place, `bool[M]`."""
+    pairs = np.unique(np.stack([classes, places]), axis=1)
+    return np.bincount(pairs[0])[classes] == 1

@@ -1,16 +1,15 @@
 """The stage `judge`: what labels that the models did not see say of them."""
 
 import dataclasses
-import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ssljax.data import groups
 from ssljax.data.problem import Problem
 from ssljax.data.tasks import Classification
 from ssljax.run.predictor import Predictor
-from ssljax.run.trust import Trust
 from ssljax.study import trust, warnings
 from ssljax.study.comparison import Comparison, Questions
 from ssljax.study.verdict import Verdict
@@ -18,11 +17,12 @@ from ssljax.study.verdict import Verdict
 
 @dataclasses.dataclass(frozen=True)
 class Outputs:
-    """What the run and its baseline give some rows, whose true labels are `y`."""
+    """What the run and its baseline give some rows, whose true labels are `y`, in `groups`."""
 
     y: NDArray
     run: NDArray
     baseline: NDArray | None
+    groups: NDArray
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Findings:
     Attributes:
         predictor: The run's model, with its trust.
         outputs: Its outputs for every training row.
+        unseen_outputs: The same, but for a held-out label those of the model that did not see it.
         test, hidden, held_out: The outputs for the test rows, for the rows whose labels were
             hidden, and for held-out labels. Each is None if there are no such rows.
         trust_basis: How the trust came about, for `result.json`.
@@ -41,6 +42,7 @@ class Findings:
     predictor: Predictor
     baseline: Predictor | None
     outputs: NDArray
+    unseen_outputs: NDArray
     test: Outputs | None
     hidden: Outputs | None
     held_out: Outputs | None
@@ -61,17 +63,20 @@ def judge(comparison: Comparison, problem: Problem, questions: Questions) -> Fin
     """Compares the run with its baseline, and finds out which predictions to trust."""
     run, baseline, held = comparison.run, comparison.baseline, comparison.held_out
     outputs, test, hidden, held_out = run.outputs(problem.x), None, None, None
+    unseen_outputs = outputs.copy()
     if problem.x_test is not None and problem.y_test is not None:
         alone = baseline.outputs(problem.x_test) if baseline else None
-        test = Outputs(problem.y_test, run.outputs(problem.x_test), alone)
+        copies = groups.find(problem.x_test, np.ones(len(problem.x_test), bool), run.units.scale)
+        test = Outputs(problem.y_test, run.outputs(problem.x_test), alone, copies)
     if (rows := problem.hidden).any():
         alone = baseline.outputs(problem.x[rows]) if baseline else None
-        hidden = Outputs(problem.truth[rows], outputs[rows], alone)
+        hidden = Outputs(problem.truth[rows], outputs[rows], alone, problem.groups[rows])
     if held is not None and len(held.rows):
         alone = comparison.baseline_held_out.outputs if comparison.baseline_held_out else None
-        held_out = Outputs(problem.y[held.rows], held.outputs, alone)
+        held_out = Outputs(problem.y[held.rows], held.outputs, alone, problem.groups[held.rows])
+        unseen_outputs[held.rows] = held.outputs
 
-    found, basis = _trust(comparison, problem, outputs, questions)
+    found, basis = trust.find(comparison, problem, outputs, questions)
     evidence = {
         "test rows": test,
         "rows whose labels were hidden": hidden,
@@ -82,12 +87,13 @@ def judge(comparison: Comparison, problem: Problem, questions: Questions) -> Fin
         predictor=dataclasses.replace(run, trust=found),
         baseline=baseline,
         outputs=outputs,
+        unseen_outputs=unseen_outputs,
         test=test,
         hidden=hidden,
         held_out=held_out,
         verdict=_verdict(run, evidence, questions),
         trust_basis=basis,
-        warnings=warnings.find(problem, run.history, outputs),
+        warnings=warnings.find(problem, run.history, unseen_outputs),
     )
 
 
@@ -99,31 +105,8 @@ def _verdict(run: Predictor, evidence: dict[str, Outputs | None], questions: Que
         return Verdict.untested("no unlabeled row was ever selected, so it was purely supervised")
     for name, rows in evidence.items():
         if rows is not None and rows.baseline is not None:
-            gains = run.task.losses(rows.baseline, rows.y) - run.task.losses(rows.run, rows.y)
-            return Verdict.of(gains, name, accuracy=isinstance(run.task, Classification))
+            ours, alone = (run.task.losses(each, rows.y) for each in (rows.run, rows.baseline))
+            if isinstance(run.task, Classification):
+                return Verdict.of(alone - ours, name, rows.groups)
+            return Verdict.of_errors(ours, alone, name, rows.groups)
     return Verdict.untested("there is no test set, and there are too few labels to hold some out")
-
-
-def _trust(
-    comparison: Comparison, problem: Problem, outputs: NDArray, questions: Questions
-) -> tuple[Trust, dict[str, Any]]:
-    held = comparison.held_out if comparison.held_out and len(comparison.held_out.rows) else None
-    max_error = questions.max_error
-    if not isinstance(problem.task, Classification):
-        errors = (
-            np.sqrt(problem.task.losses(held.outputs, problem.y[held.rows]))
-            if held
-            else np.zeros(0)
-        )
-        rank = math.ceil((len(errors) + 1) * (1 - (max_error or 0)))
-        half_width = float(np.sort(errors)[rank - 1]) if rank <= len(errors) else None
-        basis = {"max_error": max_error, "held_out": len(errors), "half_width": half_width}
-        return Trust(half_width=half_width), basis
-    sample = held and trust.calibration_set(problem, held.rows, held.outputs, questions.seed)
-    unlabeled = outputs[~problem.labeled]
-    threshold, basis = trust.find(
-        sample, unlabeled, max_error, questions.strict, comparison.available
-    )
-    found = Trust(threshold=threshold if math.isfinite(threshold) else None)
-    counts = {"rows": int(found.is_sure(unlabeled).sum()), "predictions": len(unlabeled)}
-    return found, basis | {"threshold": found.threshold} | counts

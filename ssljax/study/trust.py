@@ -1,72 +1,155 @@
-"""From held-out labels to the threshold of the `trusted` column."""
+"""From held-out labels to the `trusted` column, and to a regression's `lower` and `upper`."""
 
-import math
+import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
-import jax
 import numpy as np
 from numpy.typing import NDArray
 
 from ssljax import select
+from ssljax.data import groups
+from ssljax.data.kinds import Kind
 from ssljax.data.problem import Problem
-from ssljax.study.folds import FEWEST_HELD_OUT
+from ssljax.data.tasks import Classification
+from ssljax.run.history import HeldOut
+from ssljax.run.predictor import Predictor
+from ssljax.run.trust import Trust, any_of
+from ssljax.study import coverage, folds, thresholds
+from ssljax.study.comparison import Comparison, Questions
+from ssljax.study.resemblance import Resemblance
 from ssljax.types import UNLABELED
 
+# Beside a kind of row that has no labels lie stragglers of that kind, and they are the least sure.
+_FLOOR_IF_UNLIKE = 0.1
 
-def calibration_set(
-    problem: Problem, rows: NDArray, logits: NDArray, seed: int
-) -> tuple[NDArray, NDArray]:
-    """The logits and the classes of the held-out `rows`, made as like a random sample as can be.
-
-    A class's only label is never held out, and would be wrong if it were: it counts as a sure
-    mistake. Labels that `--labels` balanced are thinned to the shares that their classes had.
-    """
-    labels, size = problem.y, problem.task.num_outputs
-    counts = np.bincount(labels[labels != UNLABELED], minlength=size)
-    lone = np.flatnonzero(counts == 1)
-    lone = lone[: math.ceil(len(lone) * len(rows) / max(counts[counts > 1].sum(), 1))]
-    logits = np.concatenate([logits, 1e6 * np.eye(size)[lone - 1]])
-    classes = np.concatenate([labels[rows], lone])
-    rarity = np.bincount(problem.truth[problem.truth != UNLABELED], minlength=size) / counts
-    kept = np.random.default_rng([seed, 4]).random(len(classes)) < (rarity / rarity.max())[classes]
-    return logits[kept], classes[kept]
+# How the trust came about: the entry `trust` of `result.json`.
+Basis = dict[str, Any]
 
 
 def find(
-    sample: tuple[NDArray, NDArray] | None,
-    unlabeled: NDArray,
-    max_error: float | None,
-    strict: bool,
-    available: int,
-) -> tuple[float, dict[str, Any]]:
-    """The bound on the logit margin, and how it came about.
+    comparison: Comparison, problem: Problem, outputs: NDArray, questions: Questions
+) -> tuple[Trust, Basis]:
+    """What the held-out labels show about the run, whose `outputs` are for every training row."""
+    held, max_error = comparison.held_out, questions.max_error
+    count = groups.count(problem.groups[held.rows]) if held else 0
+    basis: Basis = {
+        "max_error": max_error,
+        "held_out": count,
+        "independent_labels": groups.count(problem.groups[problem.labeled]),
+        "resemblance": None,
+        "predictions": int(np.sum(~problem.labeled)),
+        "covered": None,
+    }
+    if not isinstance(problem.task, Classification):
+        trust, found = Trust(), {"half_width": None}
+        if held and count and max_error:
+            trust, found = _intervals(problem, held, max_error, questions.seed)
+        return trust, basis | found
+
+    basis |= {"guarantee": None, "labels_missing": 0, "threshold": None, "rows": 0}
+    basis["untrusted_classes"] = []
+    if not max_error:
+        return Trust(), basis
+    needed = max(select.labels_needed(max_error), folds.FEWEST_HELD_OUT)
+    if not held or count < select.labels_needed(max_error):
+        return Trust(), basis | {"labels_missing": max(needed - comparison.available, 1)}
+    trust, found = _classes(problem, held, outputs, max_error, questions.seed)
+    return trust, basis | found | {"guarantee": "strict" if questions.strict else "approximate"}
+
+
+def column(
+    predictor: Predictor, logits: NDArray, doubts: Mapping[str, NDArray], given: NDArray
+) -> NDArray:
+    """The column `trusted`, `bool[N]`.
 
     Args:
-        sample: A `calibration_set`, if any labels were held out.
-        unlabeled: The logits of the rows to judge.
-        max_error, strict: As in `study.Questions`.
-        available: How many labels could be held out.
+        predictor: The model.
+        logits: Its outputs. Those for a given label should be held out.
+        doubts: What `predictor.doubts` says of the rows.
+        given: Each row's label, or -1. It is trusted unless the logits contradict it.
     """
-    found = {"max_error": max_error, "guarantee": None, "held_out": 0, "labels_missing": 0}
-    if not max_error:
-        return math.inf, found
-    needed = select.labels_needed(max_error)
-    if sample is None:
-        return math.inf, found | {"labels_missing": max(needed, FEWEST_HELD_OUT) - available}
-    if (count := len(sample[1])) < needed:
-        missing = needed - (available if available < needed else count)
-        return math.inf, found | {"labels_missing": missing}
-    basis = {"guarantee": "strict" if strict else "approximate", "held_out": count}
-    return _threshold(*sample, unlabeled, max_error), found | basis
+    predictions = predictor.trusts(logits) & ~any_of(doubts, len(logits))
+    return np.where(given == UNLABELED, predictions, logits.argmax(axis=1) == given)
 
 
-def _threshold(logits: NDArray, classes: NDArray, unlabeled: NDArray, max_error: float) -> float:
-    held_out = np.concatenate([classes, np.full(len(unlabeled), UNLABELED)]).astype(np.int32)
-    logits = np.concatenate([logits, unlabeled]).astype(np.float32)
-    evidence = select.Evidence(np.full_like(held_out, UNLABELED), logits, held_out=held_out)  # type: ignore[arg-type]
-    return max(float(_calibrate(select.Trusted(max_error), evidence)), 0)
+def half_width(errors: NDArray, weights: NDArray, max_error: float) -> float | None:
+    """The size that a new row's error exceeds with a probability of at most `max_error`.
+
+    It is the quantile of conformal prediction (Lei et al. 2018), which counts the new row too.
+
+    Args:
+        errors: The absolute errors of held-out rows, `[M]`.
+        weights: How much of an independent row each is, `[M]`.
+        max_error: The share of the true values that may lie outside.
+
+    Returns:
+        One of the errors, or None if there are too few.
+
+    Example:
+        >>> half_width(np.arange(1.0, 40), np.ones(39), max_error=0.05)
+        38.0
+    """
+    order = np.argsort(errors)
+    enough = np.cumsum(weights[order]) >= (1 - max_error) * (weights.sum() + 1) - 1e-9
+    return float(errors[order][enough.argmax()]) if enough.any() else None
 
 
-@jax.jit
-def _calibrate(selector: select.Trusted, evidence: select.Evidence) -> jax.Array:
-    return selector.init(jax.random.key(0), evidence)
+def _intervals(problem: Problem, held: HeldOut, max_error: float, seed: int) -> tuple[Trust, Basis]:
+    errors = abs(problem.task.decide(held.outputs) - problem.y[held.rows])
+    width = half_width(errors, groups.weights(problem.groups[held.rows]), max_error)
+    if width is None:
+        return Trust(), {"half_width": None}
+    trust, _, found = _survey(problem, np.ones(1), seed)
+    return dataclasses.replace(trust, half_width=width), found | {"half_width": width}
+
+
+def _classes(
+    problem: Problem, held: HeldOut, logits: NDArray, max_error: float, seed: int
+) -> tuple[Trust, Basis]:
+    everywhere = np.ones(len(logits), bool)
+    class_weights = _sample(problem, held, logits, everywhere).class_weights()
+    trust, covered, found = _survey(problem, class_weights, seed)
+    if not covered[held.rows].any():
+        return trust, found
+    floor = _FLOOR_IF_UNLIKE if found["resemblance"] == Resemblance.UNLIKE else 0
+    sample = _sample(problem, held, logits, covered)
+    bounds = thresholds.find(sample, max_error, floor, seed)
+    if np.isinf(bounds).all():
+        return trust, found
+    trust = Trust(threshold=float(bounds.min()), arrays={**trust.arrays, "thresholds": bounds})
+    return trust, found | {
+        "threshold": trust.threshold,
+        "rows": int(trust.is_sure(sample.pool).sum()),
+        "untrusted_classes": problem.task.as_written(np.flatnonzero(np.isinf(bounds))).tolist(),
+    }
+
+
+def _survey(problem: Problem, class_weights: NDArray, seed: int) -> tuple[Trust, NDArray, Basis]:
+    """The region that the labels cover, the rows inside it, and what was found."""
+    measured = problem.kind in (Kind.VECTORS, Kind.EMBEDDINGS)
+    survey = coverage.survey(
+        problem.scaled, problem.strata, problem.groups, class_weights, measured, seed
+    )
+    trust = Trust(arrays={"coverage": vars(survey.coverage), "usual": survey.usual})
+    covered = ~any_of(trust.doubts(problem.x, problem.units), len(problem.x))
+    found = {
+        "resemblance": survey.resemblance and survey.resemblance.value,
+        "covered": int(covered[~problem.labeled].sum()),
+    }
+    return trust, covered, found
+
+
+def _sample(problem: Problem, held: HeldOut, logits: NDArray, among: NDArray) -> thresholds.Sample:
+    """The held-out and the unlabeled rows that are `among` some rows."""
+    rows, pool = held.rows[among[held.rows]], among & ~problem.labeled
+    lone = problem.labeled.copy()
+    lone[lone] = folds.confined(problem.y[lone], problem.groups[lone])
+    return thresholds.Sample(
+        logits=held.outputs[among[held.rows]],
+        labels=problem.y[rows],
+        weights=groups.weights(problem.groups[rows]),
+        unseen=groups.count(problem.groups[lone]) * len(held.rows) / problem.labeled.sum(),
+        pool=logits[pool],
+        pool_weight=coverage.independent_share(problem.groups[pool]),
+    )

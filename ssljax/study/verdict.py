@@ -11,6 +11,7 @@ _OPENINGS = {
     "hurt": "The unlabeled data hurt",
     "inconclusive": "This run cannot tell whether the unlabeled data helped",
 }
+_UNSEEN_ROW = 3  # How much larger than any in the sample an unseen squared error is taken to be.
 
 
 class Verdict(str):
@@ -20,9 +21,13 @@ class Verdict(str):
 
     Attributes:
         sentence: The same for a reader.
-        difference: The gain in accuracy, as a fraction, or the fall in mean squared error.
+        difference: The gain in accuracy, as a fraction, or the fall in root mean squared error.
         interval: Its two-sided 95% interval. Both are None if nothing was compared.
-        rows: How many were compared.
+        rows: How many were compared. A group of rows counts once.
+
+    Example:
+        >>> Verdict.of(np.repeat([1, 0], [10, 90]), "test rows") == "helped"
+        True
     """
 
     sentence: str
@@ -32,36 +37,98 @@ class Verdict(str):
 
     @classmethod
     def untested(cls, reason: str) -> Self:
+        """The verdict of a run that compared nothing, for this reason."""
         verdict = cls("inconclusive")
         verdict.sentence = f"{_OPENINGS[verdict]}: {reason}."
         return verdict
 
     @classmethod
-    def of(cls, gains: NDArray, where: str, accuracy: bool = True) -> Self:
-        """From what the run gains on each of some rows, which `where` names.
+    def of(cls, gains: NDArray, where: str, groups: NDArray | None = None) -> Self:
+        """Compares two classifiers.
 
-        It is a t interval with two more rows, a typical gain and a typical loss. For accuracy that
-        is the adjustment of Bonett and Price (2012), without which a few rows would seem enough.
+        It is a t interval with two more rows, one gained and one lost. That is the adjustment of
+        Bonett and Price (2012), without which a few rows would seem enough.
+
+        Args:
+            gains: 1 where only the run is right, -1 where only the baseline is, and else 0, `[N]`.
+            where: What the sentence calls the rows.
+            groups: Rows that share one count once, `int[N]`.
         """
-        unit = 1 if accuracy else np.sqrt(np.mean(gains**2))
-        padded = np.append(gains, [unit, -unit])
-        reach = stats.t.ppf(0.975, len(padded) - 1) * stats.sem(padded)
-        low, high = padded.mean() - reach, padded.mean() + reach
-        verdict = cls("helped" if low > 0 else "hurt" if high < 0 else "inconclusive")
-        verdict.difference, verdict.rows = float(gains.mean()), len(gains)
-        verdict.interval = float(min(low, gains.mean())), float(max(high, gains.mean()))
-        figures = np.array([verdict.difference, *verdict.interval])
+        each = _by_group(gains, groups)
+        figures = _with_interval(gains.mean(), *_t_interval(np.append(each, [1, -1])))
+        change = "accuracy changed by {:+.2f} points (95% interval {:+.2f} to {:+.2f})"
+        return cls._stating(figures, change.format(*100 * figures), where, len(each), len(gains))
+
+    @classmethod
+    def of_errors(
+        cls, run: NDArray, baseline: NDArray, where: str, groups: NDArray | None = None
+    ) -> Self:
+        """Compares two regressors.
+
+        Squared errors are skewed: a small sample tends to lack the few rows that decide their mean.
+        So each end of the t interval allows for one more row, which goes badly the other way.
+
+        Args:
+            run: Its squared errors, `[N]`.
+            baseline: The baseline's.
+            where: What the sentence calls the rows.
+            groups: Rows that share one count once, `int[N]`.
+        """
+        each = _by_group(baseline - run, groups)
+        loss, gain = (_UNSEEN_ROW * min(abs(each).max(), e.max()) for e in (run, baseline))
+        low, high = _t_interval(np.append(each, -loss))[0], _t_interval(np.append(each, gain))[1]
+        before = np.sqrt(baseline.mean())
+        after = np.sqrt(np.maximum(baseline.mean() - _with_interval(each.mean(), low, high), 0))
         change = (
-            "accuracy changed by {:+.2f} points (95% interval {:+.2f} to {:+.2f})".format(
-                *100 * figures
-            )
-            if accuracy
-            else "the squared error fell by {:.3g} (95% interval {:.3g} to {:.3g})".format(*figures)
+            f"the root mean squared error is {readable(after[0])} (95% interval "
+            f"{readable(after[2])} to {readable(after[1])}), against {readable(before)} from the "
+            "labels alone"
         )
-        verdict.sentence = f"{_OPENINGS[verdict]}: on {len(gains):,} {where}, {change}."
-        return verdict
+        return cls._stating(before - after, change, where, len(each), len(run))
 
     def as_json(self) -> dict[str, Any]:
+        """Its entries in `result.json`."""
         evidence = {name: getattr(self, name) for name in ("sentence", "difference", "rows")}
         evidence["interval"] = self.interval and list(self.interval)
         return {"verdict": str(self)} | {f"verdict_{name}": v for name, v in evidence.items()}
+
+    @classmethod
+    def _stating(cls, figures: NDArray, change: str, where: str, groups: int, rows: int) -> Self:
+        difference, low, high = figures.tolist()
+        verdict = cls("helped" if low > 0 else "hurt" if high < 0 else "inconclusive")
+        verdict.difference, verdict.interval, verdict.rows = difference, (low, high), groups
+        if groups < rows:
+            where += f" that count as {groups:,}"
+        verdict.sentence = f"{_OPENINGS[verdict]}: on {rows:,} {where}, {change}."
+        return verdict
+
+
+def readable(value: float) -> str:
+    """A positive number to four digits, without an exponent.
+
+    Example:
+        >>> readable(227_345_678.9), readable(0.000123456)
+        ('227,300,000', '0.0001235')
+    """
+    if value >= 1000:
+        return f"{float(f'{value:.4g}'):,.0f}"
+    return np.format_float_positional(value, precision=4, fractional=False, trim="-")
+
+
+def _by_group(gains: NDArray, groups: NDArray | None) -> NDArray:
+    """A value for each group, such that their mean is that of the rows, and varies as it does."""
+    if groups is None:
+        return gains
+    group = np.unique(groups, return_inverse=True)[1]
+    excess = np.bincount(group, gains - gains.mean())
+    return gains.mean() + excess * len(excess) / len(gains)
+
+
+def _t_interval(values: NDArray) -> tuple[float, float]:
+    reach = stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values))
+    return values.mean() - reach, values.mean() + reach
+
+
+def _with_interval(mean: float, low: float, high: float) -> NDArray:
+    """The added rows must not move the interval off the mean."""
+    return np.array([mean, min(low, mean), max(high, mean)])

@@ -7,13 +7,15 @@ from ssljax.data.problem import Problem
 from ssljax.data.tasks import Classification
 from ssljax.run.history import History
 
-_COLLAPSE = 0.95
+_FEWEST_EXPECTED = 3
+_STARVED = 0.1  # Of the rows that a class would get, if it had its share of the labels.
+_LISTED_CLASSES = 5
 
 
 def find(problem: Problem, history: History, outputs: NDArray) -> list[str]:
-    """`outputs` are the run's, for every training row."""
-    lines, unlabeled = [], outputs[~problem.labeled]
-    if history.selected_nothing and len(unlabeled):
+    """`outputs` are the run's for every training row, and held-out ones where there are any."""
+    lines = []
+    if history.selected_nothing and not problem.labeled.all():
         lines.append("No unlabeled row ever passed the threshold. Lower it, or train for longer.")
     if unreached := sum(record.get("unreached", 0) for record in history.records):
         lines.append(
@@ -21,13 +23,36 @@ def find(problem: Problem, history: History, outputs: NDArray) -> list[str]:
             "nothing, and none is trusted. Label one of them, or raise graph_neighbors."
         )
     if isinstance(problem.task, Classification):
-        counts = np.bincount(unlabeled.argmax(axis=1), minlength=1)
-        share, top = counts.max() / max(len(unlabeled), 1), int(counts.argmax())
-        expected = np.mean(problem.y[problem.labeled] == top)
-        if len(unlabeled) >= 20 and share >= _COLLAPSE and expected < 0.75:
-            lines.append(
-                f"The model has collapsed onto one class: it gives {share:.0%} of the unlabeled "
-                f"rows the class {problem.task.classes[top]!r}. Unless that is their class, try "
-                "another method."
-            )
+        lines += _missed_classes(problem.task, problem.y, outputs.argmax(axis=1), problem.labeled)
     return lines
+
+
+def _missed_classes(
+    task: Classification, y: NDArray, predicted: NDArray, labeled: NDArray
+) -> list[str]:
+    """A class may get few rows because it is rare. It is missed if its labels are missed too."""
+    labels = np.bincount(y[labeled], minlength=task.num_outputs)
+    right = np.bincount(y[labeled & (predicted == y)], minlength=task.num_outputs)
+    given = np.bincount(predicted[~labeled], minlength=task.num_outputs)
+    expected = given.sum() * labels / labels.sum()
+    starved = (expected >= _FEWEST_EXPECTED) & (given <= _STARVED * expected)
+    missed = np.flatnonzero(starved & ((given == 0) | (right < labels / 2)))
+    if not len(missed):
+        return []
+    top = int(given.argmax())
+    if len(missed) == task.num_outputs - 1 and labels[top] < 0.75 * labels.sum():
+        return [
+            f"The model has collapsed onto one class: it gives {given[top] / given.sum():.0%} of "
+            f"the unlabeled rows the class {task.classes[top]!r}. Unless that is their class, try "
+            "another method."
+        ]
+    names = ", ".join(repr(task.classes[c]) for c in missed[:_LISTED_CLASSES])
+    if len(missed) > _LISTED_CLASSES:
+        names += f" and {len(missed) - _LISTED_CLASSES:,} more"
+    noun = "class" if len(missed) == 1 else "classes"
+    how_often = "hardly ever" if given[missed].any() else "never"
+    return [
+        f"The model {how_often} predicts the {noun} {names}. It finds "
+        f"{right[missed].sum():,} of the {labels[missed].sum():,} such labeled rows, and "
+        f"{given[missed].sum():,} among the {given.sum():,} unlabeled ones. Label more such rows."
+    ]

@@ -3,20 +3,23 @@ import csv
 import numpy as np
 import pytest
 
+from ssljax.data.tasks import Classification
 from ssljax.report import predictions
 from ssljax.run import documents, workdir
 from ssljax.run.metrics import MetricsLog
 from ssljax.run.predictor import Predictor
+from ssljax.run.trust import Trust
 from ssljax.types import InputError
 
 
-def predictor(classes, threshold=np.inf):
-    return Predictor(None, None, None, (), classes, threshold)
+def predictor(classes, threshold=None):
+    return Predictor(None, None, Classification(tuple(classes)), None, (), Trust(threshold))
 
 
 def test_classes_come_back_as_typed_unless_a_spreadsheet_would_run_them(tmp_path):
     kept, formulas = ["+", "-", "-2", "a,b", "é", -3], ["=1+1", "@SUM(A1)", "-2+3", " +cmd|x"]
-    predictions.write(tmp_path / "p.csv", predictor(kept + formulas), np.eye(10))
+    table = predictions.table(predictor(kept + formulas), np.eye(10), doubts={})
+    predictions.write(tmp_path / "p.csv", table)
     with (tmp_path / "p.csv").open(encoding="utf-8") as file:
         written = [row["predicted_label"] for row in csv.DictReader(file)]
     assert written == [str(label) for label in kept] + [f"'{label}" for label in formulas]
@@ -25,12 +28,11 @@ def test_classes_come_back_as_typed_unless_a_spreadsheet_would_run_them(tmp_path
 def test_a_given_label_stands_against_the_model(tmp_path):
     probs = np.array([[0.01, 0.99], [0.01, 0.99], [0.6, 0.4]])
     ids = ("ID", [str(2**40), "007", "=A1"])
-    predictions.write(
-        tmp_path / "p.csv", predictor(["a", "b"], 1), np.log(probs), ids, np.array([0, -1, -1])
-    )
+    table = predictions.table(predictor("ab", 1), np.log(probs), {}, ids, np.array([0, -1, -1]))
+    predictions.write(tmp_path / "p.csv", table)
     assert (tmp_path / "p.csv").read_text().splitlines() == [
         "row,predicted_label,confidence,trusted,source,ID",
-        "0,a,1.0000,true,given,1099511627776",
+        "0,a,0.0100,false,given,1099511627776",
         "1,b,0.9900,true,predicted,007",
         "2,a,0.6000,false,predicted,'=A1",
     ]

@@ -47,6 +47,29 @@ def test_the_blend_favors_the_candidate_that_is_right():
 
 def test_folds_part_the_labels_and_leave_every_class_in_training():
     labels = np.repeat([-1, 0, 1, 2], [5, 20, 2, 1])
-    parts = folds.deal(labels, 5, seed=0)
+    parts = folds.stratified_folds(labels, np.arange(28), 5, seed=0)
     assert sorted(np.concatenate(parts)) == list(range(5, 27))
-    assert all(set(folds.hidden(labels, part)) == {-1, 0, 1, 2} for part in parts)
+    assert all(set(np.delete(labels, part)) == {-1, 0, 1, 2} for part in parts)
+
+
+def test_copies_count_once():
+    gains = np.repeat([1, 0], [4, 76])
+    copied = Verdict.of(np.repeat(gains, 3), "rows", groups=np.arange(240) // 3)
+    assert Verdict.of(np.repeat(gains, 3), "rows") == "helped"
+    assert (copied, copied.rows) == ("inconclusive", 80)
+    assert copied.interval == pytest.approx(Verdict.of(gains, "rows").interval)
+
+
+@pytest.mark.parametrize("rows", [20, 60, 200])
+def test_skewed_errors_of_equally_good_regressors_seldom_seem_to_help(rows):
+    # One predicts too low and the other too high, and the lower one wins on most rows.
+    errors = np.random.default_rng(0).lognormal(size=(500, rows)) - np.exp(0.5)
+    words = [Verdict.of_errors((e + 0.5) ** 2, (e - 0.5) ** 2, "rows") for e in errors]
+    assert words.count("helped") <= 0.025 * 500
+
+
+def test_a_clear_gain_in_regression_is_stated_in_the_units_of_the_target():
+    verdict = Verdict.of_errors(np.full(100, 30_000.0**2), np.full(100, 50_000.0**2), "test rows")
+    assert (verdict, verdict.difference) == ("helped", pytest.approx(20_000))
+    assert "the root mean squared error is 30,000 (95% interval 2" in verdict.sentence
+    assert verdict.sentence.endswith("against 50,000 from the labels alone.")
