@@ -108,12 +108,9 @@ def _task(y: NDArray) -> str:
 
 
 def _require_no_marker(y: NDArray) -> None:
-    """Refuses a -1 that stands out from the values so much that it must mean unlabeled."""
-    marked, others = y == UNLABELED, y[~np.isnan(y) & (y != UNLABELED)]
-    commonest = np.unique(others, return_counts=True)[1].max(initial=0)
-    if not np.isnan(y).any() and marked.sum() > max(3 * commonest, len(y) / 10):
+    if marked := tasks.count_markers(y):
         raise InputError(
-            f"y holds numbers to predict, and -1 in {marked.sum():,} rows. For regression, mark "
+            f"y holds numbers to predict, and -1 in {marked:,} rows. For regression, mark "
             "an unlabeled row with NaN. If the numbers are classes, give `task='classification'`."
         )
 

@@ -90,8 +90,8 @@ def _is_intact(path: Path, info: Any) -> bool:
 
 def _read_cifar(paths: Mapping[str, Path], label_bytes: int) -> Arrays:
     """A record has its labels, the finest last, and then three planes of 32×32."""
-    contents = {}
-    with tarfile.open(*paths.values()) as archive:
+    (path,), contents = paths.values(), {}
+    with tarfile.open(path) as archive:
         for member in archive:
             if member.name.endswith(".bin") and (file := archive.extractfile(member)):
                 contents[Path(member.name).name] = file.read()

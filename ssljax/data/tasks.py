@@ -110,3 +110,11 @@ def is_regression(values: NDArray) -> bool:
     if (distinct % 1 != 0).any():
         return True
     return len(distinct) > _MOST_CODES and bool(np.mean(counts == 1) > 0.5)
+
+
+def count_markers(y: NDArray) -> int:
+    """The rows of a regression's `y` with -1, if it stands out so much that it means unlabeled."""
+    marked, others = int(np.sum(y == UNLABELED)), y[y != UNLABELED]
+    commonest = np.unique(others, return_counts=True)[1].max(initial=0)
+    stands_out = not np.isnan(y).any() and marked > max(3 * commonest, len(y) / 10)
+    return marked if stands_out else 0

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Collection
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import polars as pl
@@ -60,7 +60,7 @@ class Encoding:
     def fit(cls, name: str, kind: ColumnKind, values: pl.Series) -> Self:
         """Fits the encoding to a column's training values."""
         if kind in _WIDTHS:
-            return cls(name, kind, float(np.float64(values.median())), values.has_nulls())
+            return cls(name, kind, cast(float, values.median()), values.has_nulls())
         weights: tuple[float, ...] = ()
         if kind == ColumnKind.CATEGORY:
             terms = _repeated_categories(values)

@@ -269,6 +269,7 @@ COUNT = np.arange(200)
         ("anything", [f"Case 2024-{i}" for i in RANDOM.permutation(200)]),
         ("PassengerId", RANDOM.choice(10**9, 200, replace=False)),
         ("index", COUNT.astype(float)),
+        ("customer_id", COUNT // 3),
     ],
 )
 def test_a_column_that_numbers_the_rows_is_the_id(tables, name, cells):
@@ -291,12 +292,14 @@ def test_a_column_that_numbers_the_rows_is_the_id(tables, name, cells):
         ("anything", np.arange(1950, 2024)),
         ("anything", COUNT.astype(float)),
         ("age", np.arange(18, 90)),
+        ("t", 1_700_000_000 + np.arange(-30, 31)),
         ("store_id", COUNT % 10),
     ],
 )
 def test_a_measurement_in_whole_numbers_stays(tables, name, cells):
     table = tables.train({name: cells})
-    assert (table.x[:, 0].tolist(), table.ids) == (list(cells), None)
+    assert table.ids is None
+    np.testing.assert_array_equal(np.diff(table.x[:, 0]), np.diff(cells))
 
 
 def test_of_several_counters_none_is_learned_and_the_named_one_is_carried(tables):

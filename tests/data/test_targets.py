@@ -60,7 +60,8 @@ def test_the_targets_of_a_test_table_have_the_same_decimal_mark(tables):
     assert table.y_test.tolist() == [1.25, 4]
 
 
-def test_a_frequent_minus_one_is_a_value_and_is_pointed_out(tables):
-    table = train(tables, ["0.5", "1.5", *["-1"] * 8])
-    assert table.y.tolist() == [0.5, 1.5, *[-1] * 8]
-    assert table.notes[-1].startswith("-1 is the target of 8 rows")
+def test_a_frequent_minus_one_is_a_value_only_beside_blanks(tables):
+    labels = [0.5, 1.5, *[-1] * 8]
+    np.testing.assert_array_equal(train(tables, [*labels, ""]).y, [*labels, np.nan])
+    with pytest.raises(InputError, match="-1 in 8 rows"):
+        train(tables, labels)

@@ -18,7 +18,9 @@ _ID_NAME = re.compile(
 )
 # These are measurements even where no two rows share one.
 _MEASUREMENT_NAME = re.compile(r"\b(age|year|date|time|timestamp)s?\b")
-_YEARS = (1800, 2100)
+# So are years, and Unix times in seconds or milliseconds.
+_TIMES = ((1800, 2100), (1.3e9, 2e9), (1.3e12, 2e12))
+_MOST_ROWS_AN_ID, _FEW_IDS = 5, 20
 _CODE = r"^(?<before>.*?)(?<number>[0-9]{1,18})(?<after>[^0-9]*)$"
 _LEAST_DISTINCT = 0.9
 _SHORTEST_RUN = 12
@@ -38,20 +40,24 @@ def numbers_the_rows(cells: pl.Series) -> bool:
     that repeat less often than measurements of their range would by chance. That stays true
     when rows are sorted or dropped.
     """
-    distinct = cells.n_unique()
-    if distinct < max(_LEAST_DISTINCT * len(cells), 2) or cells.dtype.is_temporal():
+    distinct, name = cells.n_unique(), _words(cells.name)
+    if distinct < 2 or cells.dtype.is_temporal():
         return False
-    if _ID_NAME.fullmatch(_words(cells.name)):
-        whole = _whole_numbers(values.codes(cells))
-        if distinct == len(cells) and (whole is not None or _are_codes(cells)):
-            return True
-    elif cells.dtype.is_float() or _MEASUREMENT_NAME.search(_words(cells.name)):
+    named = _ID_NAME.fullmatch(name)
+    if named and distinct == len(cells) and _are_codes(cells):
+        return True
+    if not named and (cells.dtype.is_float() or _MEASUREMENT_NAME.search(name)):
         return False
-    else:
-        whole = _whole_numbers(cells)
-    if whole is None or (_YEARS[0] <= whole.min() and whole.max() <= _YEARS[1]):
+    # An id is still one where rows were copied, or a customer has a few.
+    many_ids = "id" in name.split() and distinct > max(len(cells) / _MOST_ROWS_AN_ID, _FEW_IDS)
+    if not many_ids and distinct < _LEAST_DISTINCT * len(cells):
         return False
-    return _repeat_too_seldom(whole)
+    if (whole := _whole_numbers(values.codes(cells) if named else cells)) is None:
+        return False
+    if named and (many_ids or distinct == len(cells)):
+        return True
+    is_time = any(low <= whole.min() and whole.max() <= high for low, high in _TIMES)
+    return not is_time and _repeat_too_seldom(whole)
 
 
 def _words(name: str) -> str:
@@ -71,9 +77,11 @@ def _whole_numbers(cells: pl.Series) -> NDArray[np.int64] | None:
         return whole.to_numpy()
     if cells.dtype != pl.String or re.fullmatch(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?", cells[0]):
         return None
-    parts = cells.str.extract_groups(_CODE).struct.unnest()
-    if parts["number"].has_nulls() or parts.select("before", "after").n_unique() > 1:
-        return None
+    # The first cells rule out most columns, at a fraction of the cost.
+    for some in (cells.head(_SHORTEST_RUN), cells):
+        parts = some.str.extract_groups(_CODE).struct.unnest()
+        if parts["number"].has_nulls() or parts.select("before", "after").n_unique() > 1:
+            return None
     return parts["number"].cast(pl.Int64).to_numpy()
 
 

@@ -50,6 +50,10 @@ def days(cells: pl.Series) -> dict[str, NDArray[np.float64]]:
         seconds = cells.cast(pl.Datetime("us")).dt.truncate("1s").dt.epoch("s").to_numpy()
         whole, rest = np.divmod(seconds, _SECONDS_A_DAY)
         return dict.fromkeys(_NUMERIC_FORMAT, whole + rest / _SECONDS_A_DAY)
+    distinct = cells.unique()
+    if len(distinct) < len(cells):
+        index = cells.cast(pl.Enum(distinct)).to_physical().to_numpy()
+        return {order: found[index] for order, found in days(distinct).items()}
     lower = date = cells.str.to_lowercase()
     for pattern, replacement in _REWRITES:
         date = date.str.replace_all(pattern, replacement)

@@ -70,7 +70,7 @@ class TableReader:
             return files.read(source, names, encoding)
         if hasattr(source, "columns"):
             return frames.of_frame(source)
-        rows = [source] if isinstance(source, str | Mapping) else list(source)
+        rows: list[Any] = [source] if isinstance(source, str | Mapping) else list(source)
         if all(isinstance(row, Mapping) for row in rows):
             return frames.of_records(rows)
         if len(names) == 1 and all(np.ndim(row) == 0 for row in rows):
@@ -94,16 +94,14 @@ def read(path: Path, options: ReadOptions) -> Dataset[Table]:
     table = files.read(path, [options.label_column], options.encoding)
     label = table.require(options.label_column, "Name the one to predict in `label_column`.")
     dataset, reader, mark = _features(table, options, {label.name: "the label"})
-    targets = Targets.of(table, label, mark, options.task)
-    labels = targets or Classes.of(label)
+    labels = Targets.of(table, label, mark, options.task) or Classes.of(label)
     y = labels.encode(table, label)
-    dataset = dataclasses.replace(
-        dataset,
-        y=y,
-        task="regression" if targets else "classification",
-        names=labels.names if isinstance(labels, Classes) else None,
-        notes=[*dataset.notes, *labels.notes(label, y)],
-    )
+    dataset = dataclasses.replace(dataset, y=y, task="regression")
+    if isinstance(labels, Classes):
+        notes = [*dataset.notes, *labels.notes(label, y)]
+        dataset = dataclasses.replace(
+            dataset, task="classification", names=labels.names, notes=notes
+        )
     if options.test_data is None:
         return dataset
     test = files.read(Path(options.test_data).expanduser(), [label.name], options.encoding)

@@ -36,6 +36,12 @@ class Targets:
             return None
         if values.missing(cells).all():
             raise InputError(f"The column {cells.name!r} has no labels. Fill in some of its cells.")
+        if marked := tasks.count_markers(y):
+            raise InputError(
+                f"The column {cells.name!r} holds numbers to predict, and -1 in {marked:,} rows. "
+                "For regression, leave an unlabeled row blank. If the numbers are classes, set "
+                "`task='classification'`."
+            )
         return cls(column, table_mark)
 
     def encode(self, table: Cells, cells: pl.Series) -> NDArray[np.float64]:
@@ -47,15 +53,6 @@ class Targets:
                 "Correct or empty the cell. If the labels are classes, set `task='classification'`."
             )
         return y
-
-    def notes(self, cells: pl.Series, y: NDArray) -> list[str]:
-        """What the user might not expect of the reading of `cells` as `y`."""
-        if np.mean(y == -1) < 0.1:
-            return []
-        return [
-            f"-1 is the target of {np.sum(y == -1):,} rows in the column {cells.name!r}. If it "
-            "marks unlabeled rows, empty those cells"
-        ]
 
 
 def _are_measured(known: NDArray, column: Column) -> bool:
