@@ -44,7 +44,8 @@ QUICK = {
     "few_labels": [*IMAGES, "--labels=20", "--methods=pi", "--augment=none", "--seeds=0"],
     "classical": [*IMAGES, "--only=label_spreading"],
     "tables": [*BINARY, "--tables=full.csv:5"],
-    **dict.fromkeys(("reproduce", "table1", "ablation", "visual_words", "promises"), IMAGES),
+    **dict.fromkeys(("reproduce", "table1", "ablation", "visual_words"), IMAGES),
+    "promises": [*BINARY, "--ordered=", "--regression="],
     **dict.fromkeys(("regression", "gallery"), BINARY),
 }
 
