@@ -15,6 +15,7 @@ _MOST_ROWS_SEARCHED = 20_000
 _NEAR = 0.15  # Of the distance between two random rows.
 _GAP = 3.0  # The next row is at least this many times further away than the near-copies.
 _LARGEST_SHARE = 0.05  # So many rows in one spot are a tight class, and not copies.
+_LONGEST_CHAIN = 0.2  # Of all the rows.
 _BLOCK_VALUES = 2**22
 
 
@@ -47,12 +48,16 @@ def find(
     searched = np.unique(value[labeled]) if len(x) > _MOST_ROWS_SEARCHED else np.arange(len(firsts))
     near = _near_copies(sketch[firsts], searched, _continuous_columns(x))
     links = [np.stack([rows, firsts[value]])[:, copied], firsts[near]]
-    if given is not None:
-        _, leaders, group = np.unique(given, return_index=True, return_inverse=True)
-        links.append(np.stack([rows, leaders[group]]))
-    ends = np.concatenate(links, axis=1)
-    graph = sparse.coo_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(len(x), len(x)))
-    return sparse.csgraph.connected_components(graph, directed=False)[1]
+    if given is None:
+        return _components(links, len(x))
+    _, leaders, group, sizes = np.unique(
+        given, return_index=True, return_inverse=True, return_counts=True
+    )
+    own = np.stack([rows, leaders[group]])
+    joined = _components([*links, own], len(x))
+    # A few equal rows in each large group would chain them all into one.
+    chained = np.bincount(joined).max() > max(_LONGEST_CHAIN * len(x), 2 * sizes.max())
+    return _components([own], len(x)) if chained else joined
 
 
 def count(groups: NDArray) -> int:
@@ -69,6 +74,12 @@ def weights(groups: NDArray) -> NDArray:
     """
     _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     return 1 / sizes[group]
+
+
+def _components(links: list[NDArray], size: int) -> NDArray:
+    ends = np.concatenate(links, axis=1)
+    graph = sparse.coo_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(size, size))
+    return sparse.csgraph.connected_components(graph, directed=False)[1]
 
 
 def _summaries(x: NDArray, units: NDArray) -> tuple[NDArray, NDArray]:

@@ -14,19 +14,11 @@ _GUARANTEES = {
     "strict": "strict: the model never saw",
     "approximate": "approximate: the model also learned from",
 }
+# The other findings are among the warnings.
 _RESEMBLANCES = {
     Resemblance.ALIKE: "The labeled rows resemble the unlabeled ones.",
     Resemblance.SHARES_DIFFER: (
         "The labeled rows resemble the unlabeled ones, except in the shares of the classes."
-    ),
-    Resemblance.UNLIKE: (
-        "The labeled rows are unlike the unlabeled ones, and are representative of only "
-        "{covered:,} of those {predictions:,}. Label more rows, drawn at random."
-    ),
-    Resemblance.CLUMPED: (
-        "The labeled rows are unlike a random sample: they lie closer to each other than to the "
-        "unlabeled ones. If rows belong together, as a patient's visits do, name their "
-        "`group_column`. Otherwise label more rows, drawn at random."
     ),
 }
 
@@ -40,8 +32,8 @@ def describe(result: dict[str, Any]) -> list[str]:
         lines.append(
             f"Copies and groups count once, so {labels:,} labels count as {independent:,}."
         )
-    if found := trust.get("resemblance"):
-        lines.append(_RESEMBLANCES[found].format(**trust))
+    if (found := trust.get("resemblance")) in _RESEMBLANCES:
+        lines.append(_RESEMBLANCES[found])
     return lines + (_trusted(trust) if result["task"] == Classification.name else _intervals(trust))
 
 

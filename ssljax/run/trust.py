@@ -59,18 +59,18 @@ class Trust:
             name = f"The column {columns[feature]!r}" if columns else f"Feature {feature}"
             found.setdefault(f"{name} {fault}", np.zeros(len(x), bool))[rows] = True
 
-        far, unusual = np.zeros(len(x), bool), np.zeros(len(low))
+        far, unusual, margin = np.zeros(len(x), bool), np.zeros(len(low)), (high - low) / 2
         for start, rows in chunks(x):
             scaled = units(rows).reshape(len(rows), -1)
-            far[start : start + len(rows)] = ~coverage.covers(scaled)
             unusual += np.sum((scaled < low) | (scaled > high), axis=0)
-            outside = coverage.out_of_range(scaled)
-            blamed = np.flatnonzero(outside.any(axis=1))
-            first = outside[blamed].argmax(axis=1)
-            for feature in np.unique(first):
-                mark(
-                    feature, "is far out of its range in training", start + blamed[first == feature]
-                )
+            outside = np.flatnonzero(~coverage.covers(scaled))
+            far[start + outside] = True
+            # Where one value is to blame, the sentence names its column.
+            excess = np.maximum(low - scaled[outside], scaled[outside] - high) - margin
+            blamed, worst = excess.max(axis=1) > 0, excess.argmax(axis=1)
+            for feature in np.unique(worst[blamed]):
+                own = start + outside[blamed & (worst == feature)]
+                mark(feature, "is far outside its usual range in training", own)
         if len(x) >= _FEWEST_ROWS and unusual.max() > _SHIFTED_SHARE * len(x):
             found.clear()
             fault = "is mostly outside its usual range in training, as if it had other units"

@@ -93,7 +93,7 @@ def judge(comparison: Comparison, problem: Problem, questions: Questions) -> Fin
         held_out=held_out,
         verdict=_verdict(run, evidence, questions),
         trust_basis=basis,
-        warnings=warnings.find(problem, run.history, unseen_outputs),
+        warnings=warnings.find(problem, run.history, unseen_outputs, basis),
     )
 
 

@@ -6,15 +6,17 @@ from numpy.typing import NDArray
 from ssljax.data.problem import Problem
 from ssljax.data.tasks import Classification
 from ssljax.run.history import History
+from ssljax.study.resemblance import Resemblance
+from ssljax.study.trust import Basis
 
 _FEWEST_EXPECTED = 3
 _STARVED = 0.1  # Of the rows that a class would get, if it had its share of the labels.
 _LISTED_CLASSES = 5
 
 
-def find(problem: Problem, history: History, outputs: NDArray) -> list[str]:
+def find(problem: Problem, history: History, outputs: NDArray, basis: Basis) -> list[str]:
     """`outputs` are the run's for every training row, and held-out ones where there are any."""
-    lines = []
+    lines = _unrepresentative(basis)
     if history.selected_nothing and not problem.labeled.all():
         lines.append("No unlabeled row ever passed the threshold. Lower it, or train for longer.")
     if unreached := sum(record.get("unreached", 0) for record in history.records):
@@ -25,6 +27,23 @@ def find(problem: Problem, history: History, outputs: NDArray) -> list[str]:
     if isinstance(problem.task, Classification):
         lines += _missed_classes(problem.task, problem.y, outputs.argmax(axis=1), problem.labeled)
     return lines
+
+
+def _unrepresentative(basis: Basis) -> list[str]:
+    if basis["resemblance"] == Resemblance.UNLIKE:
+        covered = f"only {basis['covered']:,}" if basis["covered"] else "none"
+        return [
+            f"The labeled rows are unlike the unlabeled ones, and are representative of {covered} "
+            f"of those {basis['predictions']:,}. Held-out scores flatter the model. Label more "
+            "rows, drawn at random."
+        ]
+    if basis["resemblance"] == Resemblance.CLUMPED:
+        return [
+            "The labeled rows are unlike a random sample: they lie closer to each other than to "
+            "the unlabeled ones. Held-out scores flatter the model. If rows belong together, as a "
+            "patient's visits do, name their `group_column`. Otherwise label rows at random."
+        ]
+    return []
 
 
 def _missed_classes(

@@ -48,3 +48,9 @@ def test_a_copy_joins_two_of_the_users_groups():
     found = groups.find(x, np.ones(6, bool), given=np.array([7, 7, 3, 3, 5, 9]))
     assert found.tolist() == [0, 0, 0, 0, 1, 2]
     assert groups.weights(found).tolist() == [0.25] * 4 + [1, 1]
+
+
+def test_a_few_shared_rows_do_not_chain_the_users_groups_into_one():
+    x, patients = RNG.normal(size=(1200, 6)), np.arange(1200) // 40
+    x[40::40] = x[39:-1:40]
+    assert groups.find(x, FIRST_FIFTH, given=patients).tolist() == patients.tolist()

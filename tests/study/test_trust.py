@@ -10,7 +10,6 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import ssljax
 from ssljax.cli import commands
-from ssljax.data.tasks import Classification
 from ssljax.report import assurances
 from ssljax.run.history import History
 from ssljax.study import trust, warnings
@@ -33,6 +32,7 @@ def blobs(apart, seed=0, y=ALTERNATING):
     return np.random.default_rng(seed).normal(size=(len(y), 6)) + apart * y[:, None], y.copy()
 
 
+@pytest.mark.filterwarnings("ignore:The labeled rows are unlike")
 @pytest.mark.parametrize("noise", [0, 0.01, 0.3])
 def test_repeated_rows_do_not_vouch_for_each_other(noise):
     x, y = (np.repeat(array[:400], 3, axis=0) for array in blobs(0.5))
@@ -54,10 +54,11 @@ def test_most_digits_stay_trusted_when_every_row_is_repeated():
 
 def test_a_far_island_is_not_trusted_and_the_rest_is():
     x, y = blobs(4)
-    x[-40:] += 20
-    _, trusted, _ = fitted(x, y, FIRST)
-    assert not trusted[-40:].any()
-    assert trusted[LABELS:-40].mean() > 0.8
+    x[-60:] += 20
+    with pytest.warns(UserWarning, match="unlike the unlabeled ones"):
+        _, trusted, _ = fitted(x, y, FIRST)
+    assert not trusted[-60:].any()
+    assert trusted[LABELS:-60].mean() > 0.8
 
 
 def test_a_rare_class_does_not_hide_behind_the_common_one():
@@ -68,6 +69,17 @@ def test_a_rare_class_does_not_hide_behind_the_common_one():
     assert not trusted[frauds].any()
     assert trusted[~FIRST & (y == 0)].mean() > 0.5
     assert wrong[trusted].mean() <= 0.05
+
+
+def test_labels_from_one_end_of_a_sorted_table_do_not_vouch_for_the_other_end():
+    # The classes are easy to tell apart at that end, and trade places along the table.
+    x, y = blobs(4)
+    x[:, 0] = np.linspace(0, 1, ROWS)
+    y[ROWS // 2 :] ^= 1
+    with pytest.warns(UserWarning, match="unlike"):
+        _, trusted, wrong = fitted(x, y, FIRST)
+    assert wrong[~FIRST].mean() > 0.5
+    assert not (trusted & wrong).any()
 
 
 @pytest.fixture(scope="module")
@@ -108,7 +120,7 @@ def test_the_run_says_what_it_found_and_the_saved_model_trusts_the_same_rows(run
 @pytest.mark.parametrize(
     ("rows", "factor", "kept", "said"),
     [
-        (slice(10), 1000, 0.7, "Feature 2 is far out of its range in training (10 of 100 rows"),
+        (slice(10), 1000, 0.7, "Feature 2 is far outside its usual range in training (10 of 100 rows"),
         (slice(None), 1.9, 0, "Feature 2 is mostly outside its usual range"),
     ],
 )
@@ -144,6 +156,5 @@ def test_a_warning_follows_the_facts(labels, found, predicted, said):
     y = np.repeat([0, 1, -1], [*labels, sum(predicted)])
     guesses = np.repeat([0, 1, 0, 1], [sum(labels) - found, found, *predicted])
     problem = problems.problem(np.arange(len(y))[:, None], y)
-    assert isinstance(problem.task, Classification)
-    lines = warnings.find(problem, History(), np.eye(2)[guesses])
+    lines = warnings.find(problem, History(), np.eye(2)[guesses], {"resemblance": None})
     assert [said in line for line in lines] == ([True] if said else [])
