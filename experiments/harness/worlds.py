@@ -48,7 +48,9 @@ def skewed(labels: int, rng: Generator) -> Draw:
 def spirals(rng: Generator) -> Draw:
     """Two arms, which the unlabeled rows trace and the labels alone do not."""
     t, y = np.sqrt(rng.uniform(4, 170, 5 * _ROWS)), np.arange(5 * _ROWS) % 2
-    return first(t[:, None] * np.column_stack([np.cos(t + np.pi * y), np.sin(t + np.pi * y)]), y, 40)
+    return first(
+        t[:, None] * np.column_stack([np.cos(t + np.pi * y), np.sin(t + np.pi * y)]), y, 40
+    )
 
 
 def moons(rows: int, labels: int, noise: float, rng: Generator) -> Draw:

@@ -120,7 +120,12 @@ def test_the_run_says_what_it_found_and_the_saved_model_trusts_the_same_rows(run
 @pytest.mark.parametrize(
     ("rows", "factor", "kept", "said"),
     [
-        (slice(10), 1000, 0.7, "Feature 2 is far outside its usual range in training (10 of 100 rows"),
+        (
+            slice(10),
+            1000,
+            0.7,
+            "Feature 2 is far outside its usual range in training (10 of 100 rows",
+        ),
         (slice(None), 1.9, 0, "Feature 2 is mostly outside its usual range"),
     ],
 )
