@@ -21,7 +21,7 @@ class SemiSupervisedRegressor(RegressorMixin, Estimator):
 
     Args:
         method: `laplacian` smooths along a graph of neighbors, and `pi` trains an MLP for
-            consistency. `auto` blends the first with ridge regression and extra trees.
+            consistency. `auto` blends the first with ridge regression, kernels and trees.
         encoder: As the field of `Job`.
         settings: Those of the method, by short or full name.
         random_state: The seed.

@@ -12,10 +12,15 @@ Record = dict[str, Any]
 
 @dataclasses.dataclass(frozen=True)
 class HeldOut:
-    """The outputs for some labeled `rows`, from models that were trained without their labels."""
+    """The outputs for some labeled `rows`, from models that were trained without their labels.
+
+    If the outputs are meant for a pool whose classes have other shares than these rows, those
+    are the `shares`, `[C]`.
+    """
 
     rows: NDArray
     outputs: NDArray
+    shares: NDArray | None = None
 
 
 @dataclasses.dataclass(frozen=True)

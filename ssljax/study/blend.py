@@ -1,8 +1,10 @@
 """`auto` for vectors: cross-validates every candidate on the labeled rows, and blends them."""
 
 import dataclasses
+import functools
 import time
 import weakref
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Self
 
@@ -11,13 +13,32 @@ from numpy.typing import NDArray
 
 from ssljax.data import limits
 from ssljax.data.problem import Problem
-from ssljax.models import tabular
-from ssljax.run import devices, display
-from ssljax.run.history import HeldOut, History
+from ssljax.data.tasks import Regression
+from ssljax.models import Model, tabular
+from ssljax.run import display
+from ssljax.run.history import HeldOut, History, Record
 from ssljax.run.predictor import Predictor
-from ssljax.study import blending, candidates, folds
-from ssljax.study.blending import Weighting
-from ssljax.types import static
+from ssljax.study import blending, candidates, samples, shares
+from ssljax.study.candidates import Candidate, Fit, Member, Settings
+from ssljax.study.samples import Samples
+from ssljax.types import PyTree, static
+
+
+@dataclasses.dataclass(frozen=True)
+class _Trial:
+    """A cross-validated candidate.
+
+    Attributes:
+        held_out: Its outputs for the rows of the folds, each from a fit without that fold.
+        probes: The outputs of those same fits for some unlabeled rows.
+        final: Fits it to all the labels, once.
+    """
+
+    name: str
+    uses_unlabeled: bool
+    held_out: NDArray
+    probes: NDArray
+    final: Callable[[], Member]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,66 +46,168 @@ class Blend:
     """The trainer of the blend. Its baseline is the same blend of the supervised candidates.
 
     Attributes:
-        folds: Of the cross-validation.
-        trees: The most in each forest.
+        regression: Whether it is meant for values, and not for classes.
+        folds: Of the cross-validation. With many labels, only enough of them for 10,000 rows run.
         pool: The semi-supervised candidates see up to this many labeled and unlabeled rows each.
-        results: Each candidate's, for each problem, so that the baseline fits none again.
+        candidates: Their settings.
+        supervised_only: Use no unlabeled row, not even for the classes' shares.
     """
 
     seed: int
+    regression: bool = False
     folds: int = static(5, low=2)
-    trees: int = static(300, low=1)
     pool: int = static(15_000, low=1)
+    candidates: Settings = Settings()
     supervised_only: bool = False
-    results: weakref.WeakKeyDictionary = dataclasses.field(
+    # The supervised trials of each problem, so that the baseline repeats none.
+    _finished: weakref.WeakKeyDictionary = dataclasses.field(
         default_factory=weakref.WeakKeyDictionary, compare=False, repr=False
     )
 
     model_name = "blend"
 
+    def unused_settings(self) -> Mapping[str, str]:
+        return {} if self.regression else {"candidates.smoothness": "it belongs to regression"}
+
     def baseline(self, problem: Problem, history: History) -> Self:
         return dataclasses.replace(self, supervised_only=True)
 
-    @devices.use()
     def fit(
         self, problem: Problem, folder: Path | None = None, title: str | None = None
     ) -> Predictor:
-        started, y = time.monotonic(), problem.y
+        """Fits the blend. It keeps no checkpoints in `folder`."""
+        started = time.monotonic()
         limits.require_within(problem.x.shape[1], "columns", "For `method='auto'`, the data")
-        supervised = candidates.supervised(self.trees, self.seed)
-        alone = self.supervised_only or problem.labeled.all()
-        field = supervised | ({} if alone else candidates.semi_supervised(self.seed))
-        parts = folds.stratified_folds(problem.strata, problem.groups, self.folds, self.seed)
-        parts = parts if sum(map(len, parts)) >= folds.FEWEST_HELD_OUT else []
-        rows = np.concatenate([np.zeros(0, int), *parts])
-        x, results = problem.scaled(np.arange(len(y))), self.results.setdefault(problem, {})
-        for name in [name for name in field if name not in results]:
-            each = [field[name](x, problem.without_labels(p).y).probabilities(x[p]) for p in parts]
-            held = np.concatenate([np.zeros((0, problem.task.num_outputs)), *each])
-            results[name] = held, field[name](x, y).export()
-            if title and parts:
-                display.show(f"  {np.mean(held.argmax(1) == y[rows]):6.1%} right: {name}")
-        probs = np.stack([results[name][0] for name in field])
-        weighting, logits = Weighting.equal(len(field)), probs[0]
-        if parts:
-            weighting, logits = (
-                Weighting.fit(probs, y[rows]),
-                blending.held_out_logits(probs, y[rows], parts),
-            )
-        records = [
-            {
-                "candidate": name,
-                "uses_unlabeled": name not in supervised,
-                "held_out_accuracy": np.mean(p.argmax(1) == y[rows]) if parts else None,
-                "weight": float(weight),
-            }
-            for name, p, weight in zip(field, probs, weighting.weights, strict=True)
-        ]
-        kept: NDArray = np.flatnonzero(weighting.weights)
-        members, own = zip(*(results[list(field)[k]][1] for k in kept), strict=True)
-        variables = {str(i): arrays for i, arrays in enumerate(own)}
-        variables |= {name: a[kept].astype(np.float32) for name, a in vars(weighting).items()}
+        rows = samples.draw(problem, self.folds, self.pool, self.seed)
+        judge = _Judge(problem, rows, shows=bool(title))
+        if problem not in self._finished:
+            self._finished[problem] = self._supervised(judge)
+        trials, pool_shares = self._finished[problem], None
+        if not (self.supervised_only or problem.labeled.all()):
+            trials = trials + self._semi_supervised(judge, judge.shares(trials))
+            pool_shares = judge.shares(trials)
+
+        weigh, form = judge.weigher(pool_shares)
+        outputs = np.stack([trial.held_out for trial in trials])
+        mixing = weigh(outputs, judge.truth)
+        held_out = blending.held_out(weigh, form, outputs, judge.truth, rows.folds)
+        model, variables = _assemble(form, trials, mixing)
         history = History(
-            seconds=time.monotonic() - started, records=records, held_out=HeldOut(rows, logits)
+            seconds=time.monotonic() - started,
+            records=list(map(judge.record, trials, mixing["weights"])),
+            held_out=HeldOut(rows.held_out, held_out, pool_shares),
         )
-        return Predictor.of(tabular.Blend(members), variables, problem, history)
+        return Predictor.of(model, variables, problem, history)
+
+    def _supervised(self, judge: "_Judge") -> list[_Trial]:
+        problem, rows = judge.problem, judge.rows.labeled
+        x, fits = (
+            problem.scaled(rows),
+            candidates.supervised(problem.task, problem.kind, self.candidates, self.seed),
+        )
+        return [
+            judge.trial(name, functools.partial(_on_labeled, fit, x), rows, uses_unlabeled=False)
+            for name, fit in fits.items()
+        ]
+
+    def _semi_supervised(self, judge: "_Judge", pool_shares: NDArray | None) -> list[_Trial]:
+        problem, rows = judge.problem, judge.rows.pool
+        if pool_shares is None:
+            labels = problem.strata[judge.rows.labeled]
+            pool_shares = shares.of_labels(labels, problem.task.num_outputs)
+        found = candidates.semi_supervised(
+            problem.task,
+            problem.kind,
+            problem.scaled(rows),
+            pool_shares,
+            self.candidates,
+            self.seed,
+        )
+        return [judge.trial(name, each, rows, uses_unlabeled=True) for name, each in found.items()]
+
+
+class _Judge:
+    """Cross-validates candidates on one problem."""
+
+    def __init__(self, problem: Problem, rows: Samples, shows: bool) -> None:
+        self.problem, self.rows, self._shows = problem, rows, shows
+        self.truth = self._targets(problem.y[rows.held_out])
+        self._held_out = [problem.scaled(fold) for fold in rows.folds]
+        self._probes = [problem.scaled(probes) for probes in rows.probes]
+
+    def trial(self, name: str, candidate: Candidate, rows: NDArray, uses_unlabeled: bool) -> _Trial:
+        """Fits a `candidate` that was made for these `rows`, once without each fold."""
+        problem = self.problem
+        nothing = np.zeros((0, problem.task.num_outputs))
+        held_out, probes = [nothing], [nothing]
+        for fold, own, others in zip(self.rows.folds, self._held_out, self._probes, strict=True):
+            member = candidate(self._targets(problem.without_labels(fold).y[rows]))
+            held_out.append(member.outputs(own))
+            probes.append(member.outputs(others))
+        final = functools.cache(functools.partial(candidate, self._targets(problem.y[rows])))
+        trial = _Trial(name, uses_unlabeled, np.vstack(held_out), np.vstack(probes), final)
+        if self._shows and self.rows.folds:
+            score = self._score(trial)
+            shown = f"R² {score:5.2f}" if self._regresses else f"{score:6.1%} right"
+            display.show(f"  {shown} on held-out labels: {name}")
+        return trial
+
+    def shares(self, trials: list[_Trial]) -> NDArray | None:
+        """The classes' shares of the unlabeled rows, if they differ from those of the labels."""
+        if self._regresses or not self.rows.folds:
+            return None
+        held_out = np.stack([trial.held_out for trial in trials])
+        probes = np.stack([trial.probes for trial in trials])
+        mixing = blending.for_classes(held_out, self.truth)
+        # Rows of one group are no independent evidence.
+        firsts = np.unique(self.problem.groups[self.rows.held_out], return_index=True)[1]
+        ours, theirs = (np.exp(tabular.Blend.mix(mixing, each)) for each in (held_out, probes))
+        found = shares.estimate(ours[firsts], self.truth[firsts], theirs)
+        unchanged = np.array_equal(found, shares.of_labels(self.truth[firsts], len(found)))
+        return None if unchanged else found
+
+    def weigher(self, pool_shares: NDArray | None) -> tuple[blending.Weigh, blending.Form]:
+        """What finds the blend's own variables, and the model that uses them."""
+        if self._regresses:
+            return blending.for_values, tabular.RegressionBlend
+        return functools.partial(blending.for_classes, pool_shares=pool_shares), tabular.Blend
+
+    def record(self, trial: _Trial, weight: float) -> Record:
+        """The candidate's line of `metrics.jsonl`."""
+        return {
+            "candidate": trial.name,
+            "uses_unlabeled": trial.uses_unlabeled,
+            f"held_out_{self.problem.task.metric}": self._score(trial) if self.rows.folds else None,
+            "weight": float(weight),
+        }
+
+    @property
+    def _regresses(self) -> bool:
+        return isinstance(self.problem.task, Regression)
+
+    def _score(self, trial: _Trial) -> float:
+        task = self.problem.task
+        return task.metrics(trial.held_out, self.problem.y[self.rows.held_out])[task.metric]
+
+    def _targets(self, y: NDArray) -> NDArray:
+        task = self.problem.task
+        return (y - task.center) / task.spread if isinstance(task, Regression) else y
+
+
+def _on_labeled(fit: Fit, x: NDArray, y: NDArray) -> Member:
+    labeled = candidates.is_labeled(y)
+    return fit(x[labeled], y[labeled])
+
+
+def _assemble(
+    form: blending.Form, trials: Iterable[_Trial], mixing: dict[str, NDArray]
+) -> tuple[Model, PyTree]:
+    """The model of the candidates that have a weight, each fitted to all the labels."""
+    kept = mixing["weights"] > 0
+    members = [trial.final() for trial, counts in zip(trials, kept, strict=True) if counts]
+    variables = {
+        name: np.asarray(array[kept] if name in ("weights", "powers") else array, np.float32)
+        for name, array in mixing.items()
+    }
+    own = {str(number): member.variables for number, member in enumerate(members)}
+    return form(tuple(member.model for member in members)), variables | own

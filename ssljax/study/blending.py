@@ -1,59 +1,93 @@
-"""How much each candidate counts, judged by its probabilities for held-out rows."""
+"""How much each candidate counts, judged by its outputs for held-out rows.
 
-import dataclasses
-from typing import Self
+The results are the variables of `tabular.Blend` or of `tabular.RegressionBlend`.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_softmax, softmax
+from scipy import optimize
 
-from ssljax.models.tabular import floored
-from ssljax.study import folds
+from ssljax.models.tabular import Blend, RegressionBlend, tempered
+from ssljax.study import folds, shares
 
 _POWERS = 2.0 ** np.arange(-3, 2.1, 0.5)
 _ITERATIONS = 10
 _LEAST_WEIGHT = 0.01
+_EVENNESS = 0.1
+
+Weigh = Callable[[NDArray, NDArray], dict[str, NDArray]]
+Form = type[RegressionBlend]
 
 
-@dataclasses.dataclass(frozen=True)
-class Weighting:
-    """The variables of `models.tabular.Blend`, with an entry for each candidate."""
+def for_classes(
+    logits: NDArray, y: NDArray, pool_shares: NDArray | None = None
+) -> dict[str, NDArray]:
+    """Calibrates each candidate, and then raises the blend's likelihood by EM.
 
-    weights: NDArray
-    powers: NDArray
+    EM starts from equal weights and stops early, since a few labels cannot pick one winner.
 
-    @classmethod
-    def equal(cls, count: int) -> Self:
-        return cls(np.full(count, 1 / count), np.ones(count))
+    Args:
+        logits: Of K candidates for M held-out rows, `[K, M, C]`. Without rows, all count alike.
+        y: The rows' classes, `int[M]`.
+        pool_shares: Of the classes among the rows to predict, if they differ from those of `y`.
 
-    @classmethod
-    def fit(cls, probs: NDArray, y: NDArray) -> Self:
-        """Calibrates each of `probs` `[K, M, C]`, then raises the blend's likelihood by EM.
+    Returns:
+        The `weights` and the `powers`, both `[K]`. `pool_shares` add a `sharpness` and a `shift`.
+    """
+    rows, weights = np.arange(len(y)), np.full(len(logits), 1 / len(logits))
+    if not len(y):
+        return {"weights": weights, "powers": np.ones(len(logits))}
 
-        EM starts from equal weights and stops early, since a few labels cannot pick one winner.
-        """
-        rows, logs = np.arange(len(y)), np.log(floored(probs))
+    def fit_of(power: float) -> NDArray:
+        logs = np.log(tempered(logits, power))
+        # One more label, of any class, keeps a faultless candidate from being certain.
+        return logs[:, rows, y].sum(axis=1) + logs.mean(axis=(1, 2))
 
-        def fit_of(power: float) -> NDArray:
-            tempered = log_softmax(power * logs, axis=2)
-            # One more label, of any class, keeps a faultless candidate from being certain.
-            return tempered[:, rows, y].sum(axis=1) + tempered.mean(axis=(1, 2))
-
-        powers = _POWERS[np.argmax([fit_of(power) for power in _POWERS], axis=0)]
-        likelihood = softmax(powers[:, None, None] * logs, axis=2)[:, rows, y] + 1e-30
-        weights = np.full(len(probs), 1 / len(probs))
-        for _ in range(_ITERATIONS):
-            weights *= np.mean(likelihood / (weights @ likelihood), axis=1)
-        weights *= weights >= _LEAST_WEIGHT
-        return cls(weights / weights.sum(), powers)
-
-    def logits(self, probs: NDArray) -> NDArray:
-        tempered = softmax(self.powers[:, None, None] * np.log(floored(probs)), axis=2)
-        return np.log(np.tensordot(self.weights, tempered, axes=1) + 1e-30)
+    powers = _POWERS[np.argmax([fit_of(power) for power in _POWERS], axis=0)]
+    likelihood = tempered(logits, powers[:, None, None])[:, rows, y]
+    for _ in range(_ITERATIONS):
+        weights *= np.mean(likelihood / (weights @ likelihood), axis=1)
+    mixing = {"weights": _pruned(weights), "powers": powers}
+    if pool_shares is None:
+        return mixing
+    sharpness, shift = shares.correction(Blend.mix(mixing, logits), y, pool_shares)
+    return mixing | {"sharpness": np.array(sharpness), "shift": shift}
 
 
-def held_out_logits(probs: NDArray, y: NDArray, parts: list[NDArray]) -> NDArray:
-    """The blend's logits for each fold, with weights from the other folds alone."""
+def for_values(values: NDArray, y: NDArray) -> dict[str, NDArray]:
+    """Finds the weights with the least squared error, drawn a little toward equal ones.
+
+    Args:
+        values: Of K candidates for M held-out rows, `[K, M, 1]`. Without rows, all count alike.
+        y: The rows' standardized values, `[M]`.
+
+    Returns:
+        The `weights` `[K]`, which are not negative and sum to 1.
+    """
+    errors = values[..., 0] - y
+    products = errors @ errors.T
+    unit = products.diagonal().min() + 1e-12
+    form = products / unit + _EVENNESS * np.eye(len(values))
+    # Scaled to sum to 1, the minimizer of `wᵀ form w - 2 Σw` is that of `wᵀ form w`.
+    root = np.linalg.cholesky(form + 1e-9 * np.diag(form.diagonal()))
+    weights = optimize.nnls(root.T, np.linalg.solve(root, np.ones(len(values))))[0]
+    return {"weights": _pruned(weights / weights.sum())}
+
+
+def held_out(
+    weigh: Weigh, form: Form, outputs: NDArray, y: NDArray, parts: list[NDArray]
+) -> NDArray:
+    """The blend's outputs for the rows of each fold, with weights from the other folds alone."""
+    if not parts:
+        return outputs[0]
     return folds.crosswise(
-        parts, lambda rest, own: Weighting.fit(probs[:, rest], y[rest]).logits(probs[:, own])
+        parts, lambda rest, own: form.mix(weigh(outputs[:, rest], y[rest]), outputs[:, own])
     )
+
+
+def _pruned(weights: NDArray) -> NDArray:
+    """Drops the candidates that hardly count, which makes the saved model smaller."""
+    kept = np.where(weights >= _LEAST_WEIGHT, weights, 0)
+    return kept / kept.sum()

@@ -42,15 +42,14 @@ def estimate(held_out_probs: NDArray, held_out_labels: NDArray, pool_probs: NDAr
     start = of_labels(labels, num_classes)
     if not len(labels) or not len(pool_probs):
         return start
-    most = _MOST_VALUES // num_classes
-    pool_probs = np.asarray(pool_probs)
-    if len(pool_probs) > most:
+    if len(pool_probs) > (most := _MOST_VALUES // num_classes):
         pool_probs = np.random.default_rng(0).choice(pool_probs, most, replace=False)
-    held_out_logs, pool_logs = _logs(held_out_probs), _logs(pool_probs)
-    power, bias = _calibration(held_out_logs, labels, start)
-    held_out = softmax(power * held_out_logs + bias, axis=1)
-    pool = softmax(power * pool_logs + bias, axis=1)
-    if not _differs(held_out, labels, pool):
+    held_out_logits, pool_logits = _logs(held_out_probs), _logs(pool_probs)
+    power, bias = _calibration(held_out_logits, labels, start, extra_labels=0.5, most_power=20)
+    held_out = softmax(power * held_out_logits + bias, axis=1)
+    pool = softmax(power * pool_logits + bias, axis=1)
+    excess = _excess(held_out, labels, pool)
+    if excess <= 1:
         return start
     # The calibration is only as good as its labels. So the labels' shares keep a weight that falls
     # with their number and with the model's accuracy, and no class is explained away.
@@ -61,7 +60,28 @@ def estimate(held_out_probs: NDArray, held_out_labels: NDArray, pool_probs: NDAr
         ratio = shares / start
         found = ratio * ((1 / (pool @ ratio)) @ pool) / len(pool)
         shares = (1 - doubt) * found + doubt * start
+    # A shift that only just passes the test is mostly luck, and moves the shares little.
+    shares += (start - shares) / excess**2
     return shares / shares.sum()
+
+
+def correction(logits: NDArray, labels: NDArray, shares: NDArray) -> tuple[float, NDArray]:
+    """Finds what a model's logits need for a pool whose classes have these `shares`.
+
+    The model should be roughly calibrated. It is sharpened as far as the labels allow, since a
+    timid one would never again predict a rare class.
+
+    Args:
+        logits: `[M, C]`, for labeled rows, from a model that did not see their labels.
+        labels: Their classes, `int[M]`.
+        shares: `[C]`, as from `estimate`.
+
+    Returns:
+        A `power`, and a `bias` `[C]`. The logits for the pool are `power * logits + bias`.
+    """
+    start = of_labels(labels, len(shares))
+    power, bias = _calibration(logits, labels, start, extra_labels=0.1, most_power=2.5)
+    return power, bias + np.log(shares / start)
 
 
 def of_labels(labels: NDArray, num_classes: int) -> NDArray:
@@ -75,11 +95,16 @@ def _logs(probs: NDArray) -> NDArray:
     return np.log(np.asarray(probs, float) + 1e-3 / probs.shape[1])
 
 
-def _calibration(logs: NDArray, labels: NDArray, shares: NDArray) -> tuple[float, NDArray]:
-    """The power and the class biases with which `logs` `[M, C]` best predict `labels`."""
-    # One more label, of any class, keeps a faultless model from being certain.
-    targets = np.tile(shares / (len(labels) + 1), (len(labels), 1))
-    targets[np.arange(len(labels)), labels] += len(labels) / (len(labels) + 1)
+def _calibration(
+    logs: NDArray, labels: NDArray, shares: NDArray, extra_labels: float, most_power: float
+) -> tuple[float, NDArray]:
+    """The power and the class biases with which `logs` `[M, C]` best predict `labels`.
+
+    The `extra_labels`, which may be of any class, keep a faultless model from being certain.
+    """
+    smoothing = extra_labels / (len(labels) + extra_labels)
+    targets = np.tile(smoothing * shares, (len(labels), 1))
+    targets[np.arange(len(labels)), labels] += 1 - smoothing
     absent = np.bincount(labels, minlength=len(shares)) == 0
 
     def loss(values: NDArray) -> tuple[float, NDArray]:
@@ -87,21 +112,21 @@ def _calibration(logs: NDArray, labels: NDArray, shares: NDArray) -> tuple[float
         residual = np.exp(fitted) - targets
         return -np.sum(targets * fitted), np.append(np.sum(residual * logs), residual.sum(axis=0))
 
-    bounds = [(0, 20)] + [(0, 0) if unseen else (None, None) for unseen in absent]
+    bounds = [(0, most_power)] + [(0, 0) if unseen else (None, None) for unseen in absent]
     first = np.append(1.0, np.zeros(len(shares)))
     best = optimize.minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds).x
     return best[0], best[1:]
 
 
-def _differs(held_out: NDArray, labels: NDArray, pool: NDArray) -> bool:
-    """Whether the mean probabilities of the two sides are further apart than chance allows.
+def _excess(held_out: NDArray, labels: NDArray, pool: NDArray) -> float:
+    """The squared gap between the two sides' mean probabilities, over the most that chance allows.
 
     Chance is simulated from the spread of the held-out rows within their classes.
     """
     counts = np.bincount(labels, minlength=held_out.shape[1])
     spare = len(labels) - np.count_nonzero(counts)
     if spare < 2:
-        return False
+        return 0.0
     means = np.zeros((len(counts), len(counts)))
     np.add.at(means, labels, held_out / counts[labels, None])
     residuals = held_out - means[labels]
@@ -114,4 +139,4 @@ def _differs(held_out: NDArray, labels: NDArray, pool: NDArray) -> bool:
     chance = rng.chisquare(1, (_DRAWS, len(variances))) @ variances
     chance /= rng.chisquare(spare, _DRAWS) / spare  # The spread is itself an estimate.
     gap = np.sum(((held_out.mean(axis=0) - pool.mean(axis=0)) * scale) ** 2)
-    return bool(gap > max(np.quantile(chance, 1 - _LEVEL), 1e-12))
+    return float(gap / max(np.quantile(chance, 1 - _LEVEL), 1e-12))

@@ -67,10 +67,11 @@ with devices.use():
         programs.end_round.eval_shape(learner, state, data)
         variables = jax.eval_shape(devices.unpack, state.variables)
         print(programs.outputs.eval_shape(learner.model, variables, data.scaling, data.x).shape)
-    members = [fit(host.x, y).export() for fit in candidates.supervised(2, 0).values()]
-    variables = {str(i): member[1] for i, member in enumerate(members)}
+    fits = candidates.supervised(host.task, host.kind, candidates.Settings(trees=2), seed=0)
+    members = [fit(host.x, y) for fit in fits.values()]
+    variables = {str(i): member.variables for i, member in enumerate(members)}
     variables |= dict.fromkeys(("weights", "powers"), np.ones(len(members), "f"))
-    blend = devices.place((Blend(tuple(member[0] for member in members)), variables))
+    blend = devices.place((Blend(tuple(member.model for member in members)), variables))
     print(programs.outputs(*blend, data.scaling, data.x).shape)
 """
 

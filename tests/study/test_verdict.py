@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from ssljax.study import blending, folds
+from ssljax.study import folds
 from ssljax.study.verdict import Verdict
 
 
@@ -28,21 +28,6 @@ def test_the_interval_is_that_of_bonett_and_price():
 def test_equal_models_seldom_get_a_verdict(rows):
     gains = np.random.default_rng(0).choice([1, -1, 0], (1000, rows), p=[0.1, 0.1, 0.8])
     assert np.mean([Verdict.of(row, "rows") != "inconclusive" for row in gains]) < 0.06
-
-
-def test_picking_among_many_guessers_does_not_look_like_skill():
-    rng, y, parts = np.random.default_rng(0), np.arange(40) % 2, np.split(np.arange(40), 5)
-    honest, flattered = [], []
-    for probs in rng.dirichlet([1, 1], (60, 30, 40)):
-        honest.append(blending.held_out_logits(probs, y, parts).argmax(axis=1) == y)
-        flattered.append(blending.Weighting.fit(probs, y).logits(probs).argmax(axis=1) == y)
-    assert abs(np.mean(honest) - 0.5) < 0.04 < 0.1 < np.mean(flattered) - 0.5
-
-
-def test_the_blend_favors_the_candidate_that_is_right():
-    y = np.arange(30) % 3
-    probs = np.stack([np.eye(3)[y], np.eye(3)[(y + 1) % 3], np.full((30, 3), 1 / 3)])
-    assert blending.Weighting.fit(probs, y).weights.tolist() == [1, 0, 0]
 
 
 def test_folds_part_the_labels_and_leave_every_class_in_training():

@@ -1,0 +1,54 @@
+"""The classifiers for tables and vectors."""
+
+import functools
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+
+from ssljax.study.candidates import forests, graphs, kernels, linear
+from ssljax.study.candidates.member import Candidate, Fit, Member, Settings, one_hot
+
+_LOGIT_RANGE = 8  # Kernels are fitted to probabilities, and give logits.
+
+
+def supervised(settings: Settings, seed: int) -> dict[str, Fit]:
+    """The classifiers that see the labeled rows alone."""
+
+    def kernel_ridge(x: NDArray, y: NDArray, sharpness: float) -> Member:
+        return kernels.ridge(x, _scores(one_hot(y)), sharpness, penalty=0.03, seed=seed)
+
+    forest = functools.partial(forests.classifier, trees=settings.trees, seed=seed)
+    return {
+        "logistic regression": lambda x, y: linear.logistic(x, one_hot(y)),
+        "linear discriminant": linear.discriminant,
+        "random forest": functools.partial(forest, RandomForestClassifier),
+        "extra trees": functools.partial(forest, ExtraTreesClassifier),
+        "kernel ridge": functools.partial(kernel_ridge, sharpness=4.0),
+        "kernel ridge, whitened": functools.partial(
+            linear.whitened, functools.partial(kernel_ridge, sharpness=3.0)
+        ),
+    }
+
+
+def semi_supervised(
+    x: NDArray, shares: NDArray, settings: Settings, seed: int
+) -> dict[str, Candidate]:
+    """The classifiers that see all the rows `x`."""
+
+    def spreading(rows: NDArray) -> Candidate:
+        manifold = graphs.Manifold(rows, settings, seed)
+        return lambda y: manifold.distill(_scores(graphs.spread(manifold.graph, one_hot(y))))
+
+    axes = linear.principal_axes(x, 100) if x.shape[1] > 200 else np.eye(x.shape[1], dtype="f")
+    z = x @ axes
+    return {
+        "label spreading": spreading(x),
+        "label spreading, whitened": lambda y: linear.whitened(lambda r, y: spreading(r)(y), x, y),
+        "EM": lambda y: linear.projected(linear.em(z, y, shares), axes),
+        "self-trained logistic regression": lambda y: linear.self_trained(x, y, shares),
+    }
+
+
+def _scores(probs: NDArray) -> NDArray:
+    return _LOGIT_RANGE * (probs - 1 / probs.shape[1])

@@ -1,0 +1,148 @@
+"""The linear candidates: logistic and ridge regression, and Gaussians that share a covariance."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, optimize
+from scipy.special import log_softmax, softmax
+from sklearn.linear_model import RidgeCV
+from sklearn.utils.extmath import randomized_svd
+
+from ssljax.models import tabular
+from ssljax.study.candidates.member import Fit, Member, one_hot
+from ssljax.types import UNLABELED
+
+_SHRINKAGE = 0.3
+_MOST_AXES = 100
+_EM_ROUNDS = 10
+_SELF_TRAINING_ROUNDS = 4
+_SELF_TRAINING_SHARE = 0.3
+
+
+def classifier(kernel: NDArray, bias: NDArray) -> Member:
+    """Logits `x · kernel + bias`. Only the differences between the classes are kept."""
+    centered = kernel - kernel.mean(axis=1, keepdims=True)
+    return Member.of(tabular.Linear(), kernel=centered, bias=bias - bias.mean())
+
+
+def logistic(x: NDArray, targets: NDArray, penalty: float = 1.0, iterations: int = 100) -> Member:
+    """Minimizes the cross-entropy summed over the rows, plus `penalty · ‖kernel‖² / 2`.
+
+    Args:
+        x: `[N, D]`.
+        targets: `[N, C]`. A row's sum is its weight.
+        penalty: The inverse of scikit-learn's `C`.
+        iterations: Of L-BFGS. An early stop is one more regularizer.
+    """
+    weight, total = targets.sum(axis=1, keepdims=True), float(targets.sum())
+    shape = x.shape[1] + 1, targets.shape[1]
+
+    def loss(flat: NDArray) -> tuple[float, NDArray]:
+        values = flat.reshape(shape).astype(np.float32)
+        kernel, bias = values[:-1], values[-1]
+        logs = log_softmax(x @ kernel + bias, axis=1)
+        residual = weight * np.exp(logs.clip(-30)) - targets
+        gradient = np.vstack([x.T @ residual + penalty * kernel, residual.sum(axis=0)])
+        value = penalty * np.sum(kernel**2) / 2 - np.sum(targets * logs, dtype=float)
+        return value / total, gradient.ravel().astype(float) / total
+
+    options = {"maxiter": iterations, "gtol": 1e-4}
+    best = optimize.minimize(
+        loss, np.zeros(np.prod(shape)), jac=True, options=options, method="L-BFGS-B"
+    )
+    values = best.x.reshape(shape)
+    return classifier(values[:-1], values[-1])
+
+
+def self_trained(x: NDArray, y: NDArray, shares: NDArray) -> Member:
+    """Logistic regression that, round after round, labels the surest rows of each class."""
+    targets = one_hot(y)
+    label_shares = targets.sum(axis=0) / targets.sum()
+
+    def fit() -> Member:
+        rows, counts = targets.any(axis=1), targets.sum(axis=0)
+        # Whatever was selected, the classes weigh as they do among the labels.
+        weights = label_shares * counts.sum() / counts
+        return logistic(x[rows], targets[rows] * weights, penalty=3.0, iterations=40)
+
+    for _ in range(_SELF_TRAINING_ROUNDS):
+        rest = np.flatnonzero(~targets.any(axis=1))
+        logits = fit().outputs(x[rest]) + np.log(shares / label_shares)
+        second, first = np.sort(logits, axis=1)[:, -2:].T
+        order = np.argsort(second - first, kind="stable")
+        proposed = logits.argmax(axis=1)[order]
+        for label in range(len(shares)):
+            rows = rest[order[proposed == label]]
+            targets[rows[: int(np.ceil(_SELF_TRAINING_SHARE * len(rows)))], label] = 1
+    return fit()
+
+
+def ridge(x: NDArray, values: NDArray) -> Member:
+    """Least squares, with the penalty that leave-one-out errors favor."""
+    fitted = RidgeCV(np.logspace(-3, 3, 13)).fit(x.astype(float), values)
+    return Member.of(tabular.Linear(), kernel=fitted.coef_[:, None], bias=[fitted.intercept_])
+
+
+def discriminant(x: NDArray, y: NDArray) -> Member:
+    """Gaussians that share a covariance: what EM finds without the unlabeled rows."""
+    (axes, gain, floor), means = _whitening(x, y), _class_means(x, y)
+    kernel = (means + (means @ axes.T * (gain**2 - 1)) @ axes) / floor
+    return classifier(kernel.T, np.log(np.bincount(y)) - np.sum(kernel * means, axis=1) / 2)
+
+
+def em(z: NDArray, y: NDArray, shares: NDArray) -> Member:
+    """Gaussians that share a covariance, fitted to all the rows by EM (Nigam et al. 2000).
+
+    The classes of the unlabeled rows have their own shares, which start from `shares`.
+    """
+    z, given, unlabeled = z.astype(float), one_hot(y), y == UNLABELED
+    prior_rows = _SHRINKAGE * len(z)
+    sphere = (z.var(axis=0).mean() or 1) / len(shares) ** (2 / z.shape[1]) * np.eye(z.shape[1])
+
+    def maximize(member: NDArray, scatter: NDArray) -> tuple[NDArray, NDArray]:
+        counts = member.sum(axis=0)
+        means = member.T @ z / counts[:, None]
+        within = scatter - means.T * counts @ means
+        covariance = (within + prior_rows * sphere) / (counts.sum() + prior_rows)
+        kernel = linalg.cho_solve(linalg.cho_factor(covariance), means.T)
+        return kernel, -np.sum(kernel * means.T, axis=0) / 2
+
+    member, scatter = given.astype(float), z.T @ z
+    kernel, bias = maximize(member, z[~unlabeled].T @ z[~unlabeled])
+    for _ in range(_EM_ROUNDS):
+        member[unlabeled] = softmax((z @ kernel)[unlabeled] + bias + np.log(shares), axis=1)
+        shares = member[unlabeled].sum(axis=0) + 1
+        kernel, bias = maximize(member, scatter)
+    return classifier(kernel, bias + np.log(given.sum(axis=0)))
+
+
+def principal_axes(x: NDArray, count: int) -> NDArray:
+    """Up to `count` orthonormal columns along which the rows vary most, `[D, count]`."""
+    return randomized_svd(x - x.mean(axis=0), min(count, *x.shape), random_state=0)[2].T
+
+
+def projected(member: Member, axes: NDArray) -> Member:
+    """For rows `x`, a linear `member` that was fitted to `x @ axes`."""
+    return Member.of(
+        member.model, **member.variables | {"kernel": axes @ member.variables["kernel"]}
+    )
+
+
+def whitened(fit: Fit, x: NDArray, y: NDArray) -> Member:
+    """`fit(x, y)`, with distances measured in units of the spread within a class."""
+    axes, gain, _ = _whitening(x, y)
+    variables = {"axes": axes.astype(np.float32), "gain": gain.astype(np.float32)}
+    inner = fit(tabular.Whitened.transform(variables, x), y)
+    return Member(tabular.Whitened(inner.model), variables | {"model": inner.variables})
+
+
+def _class_means(x: NDArray, y: NDArray) -> NDArray:
+    return np.stack([x[y == c].mean(axis=0) for c in range(y.max() + 1)])
+
+
+def _whitening(x: NDArray, y: NDArray) -> tuple[NDArray, NDArray, float]:
+    """The axes along which a class varies, the gains that undo that, and the variance left."""
+    x, y = x[y != UNLABELED], y[y != UNLABELED]
+    residuals = x - _class_means(x, y)[y]
+    _, singular, axes = randomized_svd(residuals, min(_MOST_AXES, *x.shape), random_state=0)
+    floor = _SHRINKAGE * (float(np.mean(residuals**2)) or 1.0)
+    return axes, (1 + (1 - _SHRINKAGE) * singular**2 / len(residuals) / floor) ** -0.5, floor
