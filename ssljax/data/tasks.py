@@ -46,10 +46,15 @@ class Classification:
         """Each row's loss, by which two models are compared: 1 if it is wrong, and else 0."""
         return (self.decide(outputs) != y).astype(float)
 
-    def metrics(self, outputs: NDArray, y: NDArray) -> dict[str, float]:
+    def metrics(
+        self, outputs: NDArray, y: NDArray, weights: NDArray | None = None
+    ) -> dict[str, float]:
         right = self.decide(outputs) == y
         recalls = [right[y == c].mean() for c in np.unique(y)]
-        return {"accuracy": float(right.mean()), "balanced_accuracy": float(np.mean(recalls))}
+        return {
+            "accuracy": float(np.average(right, weights=weights)),
+            "balanced_accuracy": float(np.mean(recalls)),
+        }
 
 
 @dataclasses.dataclass(frozen=True)
@@ -88,8 +93,10 @@ class Regression:
         """Each row's loss, by which two models are compared: its squared error."""
         return (self.decide(outputs) - y) ** 2
 
-    def metrics(self, outputs: NDArray, y: NDArray) -> dict[str, float]:
-        error = float(self.losses(outputs, y).mean())
+    def metrics(
+        self, outputs: NDArray, y: NDArray, weights: NDArray | None = None
+    ) -> dict[str, float]:
+        error = float(np.average(self.losses(outputs, y), weights=weights))
         r2 = 1 - error / float(y.var()) if y.var() else float(error == 0)
         return {"r2": r2, "rmse": error**0.5}
 

@@ -17,12 +17,16 @@ from ssljax.study.verdict import Verdict
 
 @dataclasses.dataclass(frozen=True)
 class Outputs:
-    """What the run and its baseline give some rows, whose true labels are `y`, in `groups`."""
+    """What the run and its baseline give some rows, whose true labels are `y`, in `groups`.
+
+    Held-out rows have `weights`, with a mean of 1, if the pool's classes have other shares.
+    """
 
     y: NDArray
     run: NDArray
     baseline: NDArray | None
     groups: NDArray
+    weights: NDArray | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,8 +59,8 @@ class Findings:
         if rows is None:
             return {}, {}
         task = self.problem.task
-        alone = {} if rows.baseline is None else task.metrics(rows.baseline, rows.y)
-        return task.metrics(rows.run, rows.y), alone
+        alone = {} if rows.baseline is None else task.metrics(rows.baseline, rows.y, rows.weights)
+        return task.metrics(rows.run, rows.y, rows.weights), alone
 
 
 def judge(comparison: Comparison, problem: Problem, questions: Questions) -> Findings:
@@ -73,7 +77,11 @@ def judge(comparison: Comparison, problem: Problem, questions: Questions) -> Fin
         hidden = Outputs(problem.truth[rows], outputs[rows], alone, problem.groups[rows])
     if held is not None and len(held.rows):
         alone = comparison.baseline_held_out.outputs if comparison.baseline_held_out else None
-        held_out = Outputs(problem.y[held.rows], held.outputs, alone, problem.groups[held.rows])
+        y, weights = problem.y[held.rows], None
+        if held.shares is not None:
+            weights = held.shares[y] / np.bincount(y)[y]
+            weights /= weights.mean()
+        held_out = Outputs(y, held.outputs, alone, problem.groups[held.rows], weights)
         unseen_outputs[held.rows] = held.outputs
 
     found, basis = trust.find(comparison, problem, outputs, questions)
@@ -107,6 +115,7 @@ def _verdict(run: Predictor, evidence: dict[str, Outputs | None], questions: Que
         if rows is not None and rows.baseline is not None:
             ours, alone = (run.task.losses(each, rows.y) for each in (rows.run, rows.baseline))
             if isinstance(run.task, Classification):
-                return Verdict.of(alone - ours, name, rows.groups)
+                gains = alone - ours if rows.weights is None else (alone - ours) * rows.weights
+                return Verdict.of(gains, name, rows.groups)
             return Verdict.of_errors(ours, alone, name, rows.groups)
     return Verdict.untested("there is no test set, and there are too few labels to hold some out")

@@ -9,7 +9,9 @@ from scipy.special import softmax
 from sklearn.datasets import make_moons
 
 import problems
+from ssljax import training
 from ssljax.data.tasks import Regression
+from ssljax.job import Job
 from ssljax.study import samples
 from ssljax.study.blend import Blend
 from ssljax.study.candidates import Settings
@@ -60,6 +62,16 @@ def test_the_probabilities_follow_the_shares_of_the_pool_and_not_of_the_labels()
     flagged = ours > 0.5
     assert ours[flagged].mean() == pytest.approx(y[200:][flagged].mean(), abs=0.15)
     assert np.mean(flagged == y[200:]) > np.mean((theirs > 0.5) == y[200:]) + 0.03
+
+
+def test_the_verdict_weighs_the_held_out_labels_as_the_pool_does():
+    x, y = blobs([(100, 100), (570, 30)], gap=0.7)
+    dataset = problems.dataset(x, np.where(np.arange(len(y)) < 200, y, -1))
+    found = training.evaluate(Job(settings={"trees": 5}), dataset)
+    ours, alone = found.metrics(found.held_out)
+    assert ours["balanced_accuracy"] < alone["balanced_accuracy"]
+    assert ours["accuracy"] > alone["accuracy"]
+    assert found.verdict == "helped"
 
 
 def test_a_rare_class_that_stands_apart_is_still_found():
