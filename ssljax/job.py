@@ -147,7 +147,7 @@ class Job:
         if self._blends(problem):
             recipes.require_no_network_choices(self.choices, "the blend that `auto` fits here")
             blend = Blend(self.seed, regression=isinstance(problem.task, Regression))
-            blend = hyperparameters.override_where_present(blend, self.stored_settings)
+            blend = hyperparameters.override_where_present(blend, self.stored_settings or {})
             return hyperparameters.override_for_user(blend, self.settings)
         if hasattr(self.model, "fit"):
             return recipes.hosted(problem, self.choices, self.seed)
