@@ -4,6 +4,7 @@ import contextlib
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,14 @@ import flax.linen as nn
 import jax
 
 from ssljax import hyperparameters, report
+from ssljax.data import sources
+from ssljax.data.arrays import ArrayReader
 from ssljax.data.dataset import Dataset, FeatureReader
 from ssljax.data.problem import Problem
 from ssljax.job import Job
 from ssljax.report import sentences
 from ssljax.run import devices, display, fingerprints, migration, workdir
+from ssljax.run.predictor import Predictor
 from ssljax.run.trainer import LearnerTrainer, Trainer
 from ssljax.study.comparison import fit
 from ssljax.study.judge import Findings, judge
@@ -39,7 +43,7 @@ def train(job: Job) -> dict[str, Any]:
     """
     job = _as_stored(job)
     dataset = job.read()
-    dataset = job.encode(dataset)
+    dataset = job.encode(_encoded_as_stored(job, dataset))
     problem = job.split(dataset)
 
     trainer, questions = job.trainer(problem), job.questions(problem, dataset.own)
@@ -81,6 +85,23 @@ def _as_stored(job: Job) -> Job:
     """The job as an earlier release understood it, if its workdir has a run of that release."""
     stored = workdir.stored_config(Path(job.workdir).expanduser()) if job.workdir else None
     return replace(job, **migration.job_changes(stored, vars(job))) if stored else job
+
+
+def _encoded_as_stored(job: Job, dataset: Dataset) -> Dataset:
+    """An earlier release may have read a file differently. Its saved model still reads it so."""
+    folder = Path(job.workdir or "").expanduser() / "model"
+    if (
+        job.stored_settings is None
+        or isinstance(dataset.reader, ArrayReader)
+        or not folder.exists()
+    ):
+        return dataset
+    reader = Predictor.load(folder, job.model if isinstance(job.model, nn.Module) else None).reader
+    assert reader is not None
+    read = partial(sources.load_features, reader=reader, encoding=job.encoding)
+    rows, x_test = read(job.data), read(job.test_data).x if job.test_data else None
+    dataset = replace(dataset, reader=reader.reader, encoder=reader.encoder)
+    return replace(dataset, x=rows.x, x_test=x_test, ids=rows.ids, notes=rows.notes)
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ssljax.data.labels import Label
+from ssljax.data.limits import LIMITS
 from ssljax.types import UNLABELED
 
 _MOST_CODES = 20
@@ -108,13 +109,14 @@ TASKS = (Classification.name, Regression.name)
 def is_regression(values: NDArray) -> bool:
     """Whether numeric labels are measurements rather than the codes of classes.
 
-    They are if they have fractions, or take over 20 values of which most occur once.
+    They are if they have fractions, take over 20 values of which most occur once, or take more
+    values than there can be classes.
 
     Args:
         values: The labels of the labeled rows.
     """
     distinct, counts = np.unique(values, return_counts=True)
-    if (distinct % 1 != 0).any():
+    if (distinct % 1 != 0).any() or len(distinct) > LIMITS["classes"]:
         return True
     return len(distinct) > _MOST_CODES and bool(np.mean(counts == 1) > 0.5)
 

@@ -64,6 +64,8 @@ def run(content: Document) -> Document:
     settings = {k: v for k, v in content.items() if k not in (*_RUN_KEYS, "code_checksum")}
     if config["method"] == "fixmatch":
         config["method"] = "balanced_match"
+    if config["id_checksum"] is None:  # A counter that was no id then may be one now.
+        del config["id_checksum"]
     return config | {"settings": settings, "upgraded": True}
 
 

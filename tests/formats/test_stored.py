@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from ssljax import cli, models
-from ssljax.run import documents
+from ssljax.run import documents, workdir
 from ssljax.run.predictor import Predictor
 from ssljax.types import InputError
 
@@ -28,14 +28,21 @@ def flags(request, tmp_path, monkeypatch):
 
 
 def assert_same_predictions(ours, stored):
-    assert_frame_equal(pl.read_csv(ours), pl.read_csv(stored), abs_tol=2e-3)
+    """A given label's confidence and trust come from the run's judgment, and not its model."""
+    ours, stored = pl.read_csv(ours), pl.read_csv(stored)
+    assert ours.to_series(1).to_list() == pytest.approx(stored.to_series(1).to_list(), abs=2e-3)
+    predicted = pl.col("source") == "predicted"
+    assert_frame_equal(
+        ours.select(stored.columns).filter(predicted), stored.filter(predicted), abs_tol=2e-3
+    )
 
 
 def stored_settings(folder):
-    """Defaults may change, so a stored run is given its own."""
-    config = list(json.loads(Path(folder, "run.json").read_text()).items())
-    own = config[[name for name, _ in config].index("id_checksum") + 1 :]
-    return [f"--set={name}={value}" for name, value in own if name != "round_steps"]
+    """Defaults may change, so a stored run can be given its own."""
+    settings = workdir.stored_config(Path(folder))["settings"]
+    return [
+        f"--set={name}={value}" for name, value in settings.items() if "round_steps" not in name
+    ]
 
 
 def test_every_version_has_a_fixture():
@@ -49,7 +56,7 @@ def test_every_kind_of_model_predicts_what_it_did(flags):
         assert folder.name in models.MODELS
         model, expected = Predictor.load(folder), np.load(folder / "expected.npy")
         np.testing.assert_allclose(model.outputs(x), expected, 1e-3, 1e-4, err_msg=folder.name)
-        assert (model.classes, model.trust_threshold) == ([0, 1], 0.5)
+        assert (model.classes, model.trust.threshold) == ([0, 1], 0.5)
 
 
 def test_a_finished_run_repeats_its_result_and_its_predictions(flags, capsys):
@@ -61,9 +68,11 @@ def test_a_finished_run_repeats_its_result_and_its_predictions(flags, capsys):
         assert_same_predictions(f"{data}.new", f"{data}.out")
 
 
-def test_an_unfinished_run_resumes(flags):
+@pytest.mark.parametrize("with_settings", [False, True])
+def test_an_unfinished_run_resumes(flags, with_settings):
     for name, more in flags["unfinished"].items():
-        assert cli.main(["train", *more, f"--workdir={name}", *stored_settings(name)]) == 0
+        settings = stored_settings(name) if with_settings else []
+        assert cli.main(["train", *more, f"--workdir={name}", *settings]) == 0
         assert documents.read(Path(name, "result.json"))["resumed_from_step"] == 4
         assert_same_predictions(f"{name}/predictions.csv", f"{name}.csv")
 
@@ -122,3 +131,19 @@ def test_a_model_with_a_changed_byte_opens_or_is_refused(model_folder, name, pos
         pass
     finally:
         (model_folder / name).write_bytes(whole)
+
+
+def test_a_stored_fixmatch_run_stays_what_it_was_and_refuses_another_job(
+    tmp_path, monkeypatch, capsys
+):
+    shutil.unpack_archive(ARCHIVES[0], tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cli, "configure_process", lambda: None)
+    command = ["train", "--workdir=fixmatch"]
+    command += json.loads(Path("flags.json").read_text())["unfinished"]["fixmatch"]
+    assert cli.main([*command, "--set=threshold=0.95"]) == 2
+    assert "threshold was 0.7 and is now 0.95" in capsys.readouterr().err
+    assert [cli.main(command), cli.main(command)] == [0, 0]
+    result = documents.read(Path("fixmatch/result.json"))
+    assert result["method"] == "balanced_match"
+    assert {"threshold": 0.7, "information": 1, "alignment": 1}.items() <= result["config"].items()

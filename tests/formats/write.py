@@ -16,20 +16,22 @@ import numpy as np
 from PIL import Image
 
 from ssljax import cli, models
-from ssljax.data import split
-from ssljax.data.dataset import Dataset
+from ssljax.data.dataset import FeatureReader
+from ssljax.job import Job
 from ssljax.run import documents, loop
 from ssljax.run.checkpoints import Checkpoints
 from ssljax.run.predictor import Predictor
+from ssljax.run.trust import Trust
 
 SHORT = ["--data=rows.npz", "--labels=8", "--model=logistic", "--steps=6", "--nobaseline"]
 UNFINISHED = {
     "ensemble": [*SHORT, "--method=temporal_ensembling"],
-    "fixmatch": [*SHORT, "--method=fixmatch"],
+    "match": [*SHORT, "--method=balanced_match"],
     "mixture": [*SHORT, "--method=gmm_self_training", "--set=rounds=2", "--set=num_clusters=2"],
 }
 FINISHED = {
-    "table.csv": ["--set=trees=2", "--set=folds=2"],
+    "table.csv": ["--set=trees=2", "--set=folds=2", "--encoder=none"],
+    "sizes.csv": ["--set=trees=2", "--set=folds=2"],
     "pictures": ["--method=co_training", "--model=logistic", "--steps=8", "--nobaseline"],
 }
 
@@ -43,20 +45,27 @@ def write_data(x, y):
         for i in range(len(y))
     ]
     Path("table.csv").write_text("\n".join(["id,size,day,town,note,label", *lines]))
+    sizes = [f"{x[i, 0, 0]},{x[i, 1, 1]},{x[i, 0, 0] / 7 if i < 30 else ''}" for i in range(len(y))]
+    Path("sizes.csv").write_text("\n".join(["width,height,label", *sizes]))
     for i in range(12):
         folder = Path("pictures", "ab"[y[i]] if i < 6 else "unlabeled")
         folder.mkdir(parents=True, exist_ok=True)
         Image.fromarray(x[i]).save(folder / f"{i}.png")
 
 
-def write_models(x, y):
+def write_models(x):
     """Networks get a short repeating pattern of weights, so that the archive stays small."""
-    problem = split.split(Dataset(x[..., None], y), seed=0)
-    for name, model in models.MODELS.items():
+    job = Job(data="rows.npz")
+    dataset = job.load()
+    problem, reader = job.split(dataset), FeatureReader(dataset.reader, dataset.encoder)
+    for name, plain in models.MODELS.items():
+        model = models.for_kind(plain, problem.kind)
         variables = jax.tree.map(np.array, model.init(jax.random.key(0), problem.data))
         if isinstance(model, models.Network):
             variables = jax.tree.map(pattern, variables)
-        predictor = replace(Predictor.of(model, variables, problem), trust_threshold=0.5)
+        predictor = replace(
+            Predictor.of(model, variables, problem), trust=Trust(threshold=0.5), reader=reader
+        )
         predictor.save(Path("models", name))
         np.save(Path("models", name, "expected.npy"), predictor.outputs(x[:4]))
 
@@ -87,7 +96,7 @@ def write_runs():
             assert cli.main(["train", *flags, f"--workdir={name}"]) == 130
     for data, flags in FINISHED.items():
         assert cli.main(["train", f"--data={data}", *flags, f"--workdir={data}.run"]) == 0
-        Path(f"{data}.run/report.html").unlink()
+        Path(f"{data}.run/report.html").write_text("")  # It would make the archive large.
         predict = ["predict", f"--workdir={data}.run", f"--data={data}", f"--output={data}.out"]
         assert cli.main(predict) == 0
     Path("flags.json").write_text(json.dumps({"unfinished": UNFINISHED, "finished": FINISHED}))
@@ -101,7 +110,7 @@ if __name__ == "__main__":
     images[classes == 1, :, :2] += 120
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         write_data(images, classes)
-        write_models(images, classes)
+        write_models(images)
         write_runs()
         for path in Path().rglob("commit_success.txt"):
             path.write_text("")  # Orbax notes the scratch folder's name there.

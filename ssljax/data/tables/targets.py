@@ -8,7 +8,6 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ssljax.data import tasks
-from ssljax.data.limits import LIMITS
 from ssljax.data.tables import inference, values
 from ssljax.data.tables.cells import Cells
 from ssljax.data.tables.column import Column, ColumnKind
@@ -59,4 +58,4 @@ def _are_measured(known: NDArray, column: Column) -> bool:
     distinct = len(np.unique(known))
     if column.unit and distinct <= inference.MOST_CODES:
         return False  # A few amounts such as "2.5 mg" are the names of classes.
-    return distinct > LIMITS["classes"] or tasks.is_regression(known)
+    return tasks.is_regression(known)
