@@ -7,14 +7,17 @@ from ssljax.augment.augment import Augment, Identity
 from ssljax.augment.handwriting import Handwriting
 from ssljax.augment.noisy import FeatureNoise, ShiftAndNoise
 from ssljax.augment.photo import Photo
+from ssljax.augment.rand_augment import FlipAndShift, RandAugment
 from ssljax.augment.tokens import TokenDropout
 
 __all__ = [
     "Augment",
     "FeatureNoise",
+    "FlipAndShift",
     "Handwriting",
     "Identity",
     "Photo",
+    "RandAugment",
     "ShiftAndNoise",
     "TokenDropout",
 ]

@@ -34,7 +34,7 @@ class Match(Method):
 
     augment: Augment
     selector: Selector
-    weakness: float = traced(0.0, high=1)
+    weakness: float = static(0.0, high=1)
     match_weight: float = traced(1.0)
     labeled_view: str = static("weak", among=("weak", "strong", "both"))
 
