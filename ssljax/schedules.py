@@ -43,14 +43,25 @@ def _cosine(progress: Array) -> tuple[ArrayLike, ArrayLike]:
     return warm_up * (1 + jnp.cos(jnp.pi * progress)) / 2, _BETA1
 
 
+def _linear(progress: Array) -> tuple[ArrayLike, ArrayLike]:
+    return jnp.minimum(progress / _WARM_UP, 1 - progress), _BETA1
+
+
+def _partial_cosine(progress: Array) -> tuple[ArrayLike, ArrayLike]:
+    """FixMatch's schedule, which ends at a fifth of the learning rate."""
+    return jnp.cos(7 / 16 * jnp.pi * progress), _BETA1
+
+
 def _ramps(progress: Array) -> tuple[ArrayLike, ArrayLike]:
     down = ramp_down(progress, PAPER_RAMP_DOWN)
     return ramp_up(progress, PAPER_RAMP_UP) * down, down * _BETA1 + (1 - down) * 0.5
 
 
-# Each gives the factor on the learning rate, and Adam's first decay rate.
-ADAM_SCHEDULES: dict[str, Callable[[Array], tuple[ArrayLike, ArrayLike]]] = {
+# Each gives the factor on the learning rate, and the momentum, which is Adam's first decay rate.
+SCHEDULES: dict[str, Callable[[Array], tuple[ArrayLike, ArrayLike]]] = {
     "constant": _constant,
     "cosine": _cosine,
+    "linear": _linear,
+    "partial_cosine": _partial_cosine,
     "ramps": _ramps,
 }

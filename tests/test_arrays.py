@@ -34,7 +34,7 @@ def test_the_consistency_weight_follows_the_paper(epoch, ramp):
 
 
 def test_the_paper_s_ramp_down_lowers_the_rate_and_beta1():
-    ramps = schedules.ADAM_SCHEDULES["ramps"]
+    ramps = schedules.SCHEDULES["ramps"]
     np.testing.assert_allclose(ramps(jnp.array(250 / 300)), (1, 0.9), rtol=1e-5)
     down = np.exp(-12.5 / 4)
     np.testing.assert_allclose(ramps(jnp.array(275 / 300)), (down, 0.5 + 0.4 * down), rtol=1e-4)

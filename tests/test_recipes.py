@@ -71,7 +71,7 @@ def test_settings_reach_every_depth_and_steps_are_shared_among_rounds():
         ({"settings": {"dropout": 1}}, "from 0 to 0.99"),
         ({"settings": {"w_max": "nan"}}, "must be a number"),
         ({"settings": {"labeled_batch": 1.5}}, "whole number"),
-        ({"settings": {"schedule": "linear"}}, "constant, cosine"),
+        ({"settings": {"schedule": "steps"}}, "constant, cosine"),
         ({"settings": {"labeled_batch": 0, "unlabeled_batch": 0}}, "empty"),
     ],
 )

@@ -21,6 +21,7 @@ class State:
         variables: All that the model needs to predict.
         optimizer, method, selector: What each of them remembers.
         companion: The parameters of the method's own network.
+        average: A moving average of the parameters, if the learner keeps one.
     """
 
     key: Array
@@ -31,6 +32,7 @@ class State:
     method: PyTree = None
     selector: PyTree = None
     companion: PyTree = None
+    average: PyTree = None
 
     @classmethod
     def start(cls, key: Array, data: Data, variables: PyTree, **memories: PyTree) -> Self:
