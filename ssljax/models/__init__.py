@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ssljax.data.kinds import Kind
-from ssljax.models import architectures
+from ssljax.models import architectures, photo_cnn
 from ssljax.models.gaussians import Gaussians
 from ssljax.models.generative import Generative
 from ssljax.models.knn import NearestNeighbors, NeighborMean
@@ -40,6 +40,10 @@ MODELS: dict[str, Model] = {
         Network("paper_cnn", architectures.PaperCNN, dropout=0.5),
         Network("cnn", architectures.CNN),
         Network("wide_resnet", architectures.WideResNet),
+        Network("wrn_28_2", architectures.BenchmarkResNet),
+        Network("wrn_28_8", architectures.WiderBenchmarkResNet),
+        Network("photo_cnn", photo_cnn.PhotoCNN),
+        Network("small_photo_cnn", photo_cnn.SmallPhotoCNN),
         Network("logistic", architectures.Logistic),
         Network("fourier", architectures.Fourier),
         NearestNeighbors(),

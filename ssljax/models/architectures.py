@@ -1,7 +1,7 @@
 """The networks, in Flax Linen. Each computes in the type of its input."""
 
 import math
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -35,11 +35,14 @@ class Architecture(nn.Module):
         raise NotImplementedError
 
     def _activate(self, x: Array) -> Array:
-        """Batch normalization and a ReLU."""
+        return nn.relu(self._normalize(x))
+
+    def _normalize(self, x: Array, **options: Any) -> Array:
+        """Batch normalization, with the `options` of Flax's."""
         stored = not self.is_mutable_collection("batch_stats")
         # Momentum 0: the statistics are those of one calibration batch, not a running average.
-        norm = nn.BatchNorm(use_running_average=stored, momentum=0.0, dtype=x.dtype)
-        return nn.relu(norm(x.reshape(-1, x.shape[-1]))).reshape(x.shape)
+        norm = nn.BatchNorm(use_running_average=stored, momentum=0.0, dtype=x.dtype, **options)
+        return norm(x.reshape(-1, x.shape[-1])).reshape(x.shape)
 
 
 class Logistic(Architecture):
@@ -104,19 +107,45 @@ class CNN(Architecture):
 
 
 class WideResNet(Architecture):
-    """WRN-28-2 (Zagoruyko and Komodakis 2016), the network of the CIFAR-10 benchmarks."""
+    """A residual network of 28 layers, twice as wide as usual (Zagoruyko and Komodakis 2016)."""
 
     smallest_side: ClassVar[int] = 4
+    width: ClassVar[int] = 2
 
     def hidden(self, keys: Array | None, x: Array, dropout: ArrayLike) -> Array:
-        x = layers.Conv(16, 3, 1, self.cpu)(x)
-        for features, stride in ((32, 1), (64, 2), (128, 2)):
+        x = self._convolve(x, 16, size=3, stride=1)
+        for narrow, stride in ((16, 1), (32, 2), (64, 2)):
+            features = self.width * narrow
             for block in range(4):
                 step, active = 1 if block else stride, self._activate(x)
-                shortcut = x if block else layers.Conv(features, 1, step, self.cpu)(active)
-                inner = self._activate(layers.Conv(features, 3, step, self.cpu)(active))
-                x = shortcut + layers.Conv(features, 3, 1, self.cpu)(inner)
+                shortcut = x if block else self._convolve(active, features, size=1, stride=step)
+                inner = self._activate(self._convolve(active, features, size=3, stride=step))
+                x = shortcut + self._convolve(inner, features, size=3, stride=1)
         return layers.dropout(keys, self._activate(x).mean(axis=(1, 2)), dropout, stream=0)
+
+    def _convolve(self, x: Array, features: int, size: int, stride: int) -> Array:
+        return layers.Conv(features, size, stride, self.cpu)(x)
+
+
+class BenchmarkResNet(WideResNet):
+    """WRN-28-2 as FixMatch and USB have it: on standardized channels, with leaky ReLUs."""
+
+    def hidden(self, keys: Array | None, x: Array, dropout: ArrayLike) -> Array:
+        mean = self.variable("constants", "mean", lambda: x.mean(axis=(0, 1, 2))).value
+        spread = self.variable("constants", "spread", lambda: x.std(axis=(0, 1, 2)) + 1e-6).value
+        return super().hidden(keys, ((x - mean) / spread).astype(x.dtype), dropout)
+
+    def _convolve(self, x: Array, features: int, size: int, stride: int) -> Array:
+        return layers.Conv(features, size, stride, self.cpu, kernel_init=layers.by_fan_out)(x)
+
+    def _activate(self, x: Array) -> Array:
+        return nn.leaky_relu(self._normalize(x, epsilon=1e-3), negative_slope=0.1)
+
+
+class WiderBenchmarkResNet(BenchmarkResNet):
+    """WRN-28-8, the benchmarks' network for CIFAR-100."""
+
+    width: ClassVar[int] = 8
 
 
 class Decoder(nn.Module):

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import DTypeLike
 
 from ssljax.models.architectures import Architecture
 from ssljax.types import Data, PyTree, fixed, pytree, static, traced
@@ -41,7 +42,7 @@ class Network:
 
     def forward(self, variables: PyTree, keys: Array, x: Array) -> tuple[Array, Array]:
         """The logits and the last hidden layer in training mode, given a key for each example."""
-        x = x.astype(jnp.float32 if self._cpu else jnp.bfloat16)
+        x = self._in_training_type(x)
         (logits, hidden), _ = self._apply(variables, keys, x, mutable="batch_stats")
         return logits.astype(jnp.float32), hidden.astype(jnp.float32)
 
@@ -61,9 +62,19 @@ class Network:
     def _cpu(self) -> bool:
         return jax.default_backend() == "cpu" if self.path == "auto" else self.path == "cpu"
 
+    def _in_training_type(self, tree: PyTree) -> PyTree:
+        return with_floats_as(tree, jnp.float32 if self._cpu else jnp.bfloat16)
+
     def _apply(
         self, variables: PyTree, keys: Array | None, x: Array, mutable: str | bool
     ) -> PyTree:
         num_classes = len(variables["params"]["logits"]["bias"])
         module = self.architecture(num_classes, cpu=self._cpu, grid=self.grid)
         return module.apply(variables, keys, x, self.dropout, mutable=mutable)
+
+
+def with_floats_as(tree: PyTree, dtype: DTypeLike) -> PyTree:
+    """Converts the floating-point arrays of `tree`. Whole numbers, such as tokens, stay."""
+    return jax.tree.map(
+        lambda x: x.astype(dtype) if jnp.issubdtype(x.dtype, jnp.floating) else x, tree
+    )

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from ssljax.models import layers
-from ssljax.models.network import Network
+from ssljax.models.network import Network, with_floats_as
 from ssljax.types import Data, InputError, PyTree, pytree
 
 
@@ -21,7 +21,8 @@ class OwnNetwork(Network):
     """Calls `module(x)`, or `module(x, train=...)` if it takes that, for logits `[B, C]`.
 
     Its random stream is `dropout`, and its last `Dense` layer's input counts as its hidden layer.
-    The hyperparameter `dropout` acts on its inputs.
+    The hyperparameter `dropout` acts on its inputs. On an accelerator it trains on bfloat16 copies
+    of its inputs and parameters, which Flax's layers follow unless they are given a `dtype`.
     """
 
     name: str = dataclasses.field(default="own", metadata={"static": True})
@@ -45,7 +46,7 @@ class OwnNetwork(Network):
                 f"For {len(x)} rows in {data.num_classes} classes, the module must return logits "
                 f"of shape {(len(x), data.num_classes)}, not {jax.tree.map(jnp.shape, logits)}."
             )
-        return jax.tree.map(_in_float32, nn.meta.unbox(variables))
+        return with_floats_as(nn.meta.unbox(variables), jnp.float32)
 
     def forward(self, variables: PyTree, keys: Array, x: Array) -> tuple[Array, Array]:
         hidden: list[Array] = []
@@ -56,6 +57,8 @@ class OwnNetwork(Network):
             return call(*args, **kwargs)
 
         noisy = layers.dropout(keys, x, self.dropout, stream=0)
+        params, noisy = self._in_training_type((variables["params"], noisy))
+        variables = {**variables, "params": params}
         with nn.intercept_methods(note_input):
             logits = self._train(variables, keys[0], noisy)[0].astype(jnp.float32)
         return logits, (hidden[-1] if hidden else logits).reshape(len(x), -1).astype(jnp.float32)
@@ -93,7 +96,3 @@ def _map_moments(fn: Callable[..., Array], *trees: PyTree) -> PyTree:
         return leaves[0] if path[-1].key.endswith(("/u", "/sigma")) else fn(*leaves)
 
     return jax.tree.map_with_path(apply, *trees)
-
-
-def _in_float32(x: Array) -> Array:
-    return x.astype(jnp.float32) if jnp.issubdtype(x.dtype, jnp.floating) else x

@@ -64,3 +64,16 @@ def test_each_example_s_dropout_comes_from_its_own_key():
     np.testing.assert_array_equal(layers.dropout(keys[2:], x[2:], 0.75, stream=0), y[2:])
     assert (y[0] != y[1]).any()
     assert (layers.dropout(keys, x, 0.75, stream=1) != y).any()
+
+
+@pytest.mark.parametrize("ties", [False, True])
+def test_the_max_pool_is_flax_s(ties):
+    x = jnp.sign(random(2, 7, 6, 3)) if ties else random(2, 7, 6, 3)
+    assert_same_values_and_gradients(layers.max_pool, lambda x: nn.max_pool(x, (2, 2), (2, 2)), x)
+
+
+def test_a_convolution_that_starts_near_the_identity_copies_its_channels():
+    x, layer = random(2, 5, 5, 3), layers.Conv(5, 3, 1, False, kernel_init=layers.near_identity)
+    y, _ = jax.jit(layer.init_with_output)(jax.random.key(0), x)
+    np.testing.assert_allclose(y[..., :3], x, atol=1e-6)
+    assert y[..., 3:].std() > 0.2
