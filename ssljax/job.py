@@ -84,7 +84,9 @@ class Job:
     )
     optimizer: optax.GradientTransformation | None = None
     preset: str = _flag("default", f"The defaults to use: {', '.join(recipes.PRESETS)}.")
-    augment: str = _flag("default", "default (by the kind of data), photo (with flips) or none.")
+    augment: str = _flag(
+        "default", "default (by the kind of data), photo (mild), randaugment or none."
+    )
     seed: int = _flag(0, "Picks the labeled rows, and drives training.")
     steps: int | None = _flag(None, "Training steps, over all rounds.")
     settings: Mapping[str, Value] = dataclasses.field(default_factory=dict)

@@ -8,6 +8,7 @@ from ssljax.methods.method import Forward, Method, augmented
 from ssljax.methods.pi import Pi
 from ssljax.methods.pi_regression import PiRegression
 from ssljax.methods.pseudo_label import PseudoLabel
+from ssljax.methods.ramped import RampedMeanTeacher, RampedPi, RampedPseudoLabel, RampedVAT
 from ssljax.methods.regularized_match import RegularizedMatch
 from ssljax.methods.s3vm import S3VM
 from ssljax.methods.supervised import Supervised
@@ -26,6 +27,10 @@ __all__ = [
     "Pi",
     "PiRegression",
     "PseudoLabel",
+    "RampedMeanTeacher",
+    "RampedPi",
+    "RampedPseudoLabel",
+    "RampedVAT",
     "RegularizedMatch",
     "Supervised",
     "TemporalEnsembling",

@@ -18,9 +18,9 @@ _PROBE = 0.2
 
 
 def divergence(target_logits: Array, logits: Array) -> Array:
-    """The mean `KL(target ‖ prediction)`."""
+    """`KL(target ‖ prediction)` for each row."""
     log_target = jax.nn.log_softmax(target_logits)
-    return jnp.sum(jnp.exp(log_target) * (log_target - jax.nn.log_softmax(logits)), axis=1).mean()
+    return jnp.sum(jnp.exp(log_target) * (log_target - jax.nn.log_softmax(logits)), axis=1)
 
 
 def worst_step(
@@ -28,7 +28,21 @@ def worst_step(
 ) -> Array:
     """The step from each row that most changes its `logits`: one power iteration from `start`."""
     probe = _PROBE * radius * _unit(start)
-    return _unit(jax.grad(lambda r: divergence(logits, network(x + r)))(probe)) * radius
+    return _unit(jax.grad(lambda r: divergence(logits, network(x + r)).mean())(probe)) * radius
+
+
+def adversarial_pass(
+    forward: Forward, augment: Augment, radius: ArrayLike, key: Array, rows: Array
+) -> tuple[Array, Array]:
+    """The logits of a view of each row, and their `divergence` after its `worst_step`."""
+    view_key, start_key = noise.split(key, 2)
+    keys, x = augmented(augment, view_key, rows)
+    logits = forward(keys, x)
+    target, frozen = lax.stop_gradient(logits), forward.using(lax.stop_gradient(forward.params))
+    # Every pass has the same dropout, so that r alone explains their difference.
+    start = noise.normal(start_key, x.shape)
+    r = worst_step(lambda moved: frozen(keys, moved), x, target, start, radius)
+    return logits, divergence(target, forward(keys, x + r))
 
 
 def _unit(r: Array) -> Array:
@@ -63,17 +77,10 @@ class VAT(Method):
     def loss(
         self, forward: Forward, state: PyTree, key: Array, batch: Batch, progress: Array
     ) -> Loss:
-        view_key, start_key = noise.split(key, 2)
-        keys, x = augmented(self.augment, view_key, batch.x)
-        logits = forward(keys, x)
-        target, frozen = lax.stop_gradient(logits), forward.using(lax.stop_gradient(forward.params))
-        # Every pass has the same dropout, so that r alone explains their difference.
-        start = noise.normal(start_key, x.shape)
-        r = worst_step(lambda rows: frozen(keys, rows), x, target, start, self.radius)
-
+        logits, divergences = adversarial_pass(forward, self.augment, self.radius, key, batch.x)
         supervised = losses.cross_entropy(logits, batch.target, batch.weight)
-        consistency = divergence(target, forward(keys, x + r))
-        entropy = losses.cross_entropy(logits, jax.nn.softmax(logits), jnp.ones(len(x)))
+        consistency = divergences.mean()
+        entropy = losses.cross_entropy(logits, jax.nn.softmax(logits), jnp.ones(len(logits)))
         w = schedules.consistency_weight(progress, self.w_max, self.ramp_up, batch.labeled_share)
         metrics = {"cross_entropy": supervised, "consistency": consistency}
         return supervised + w * (consistency + self.entropy_weight * entropy), (state, metrics)

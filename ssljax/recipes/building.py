@@ -9,7 +9,7 @@ import flax.linen as nn
 import jax
 import optax
 
-from ssljax import augment, hyperparameters, models
+from ssljax import augment, hyperparameters, models, optimizers
 from ssljax.data.kinds import Kind
 from ssljax.data.problem import Problem
 from ssljax.data.tasks import Regression
@@ -23,7 +23,11 @@ from ssljax.recipes.presets import PRESETS
 from ssljax.run.hosted import HostedSelfTraining
 from ssljax.types import InputError
 
-AUGMENTS = ("default", "photo", "none")
+_IMAGE_AUGMENTS: dict[str, augment.Augment] = {
+    "photo": augment.Photo(),
+    "randaugment": augment.RandAugment(),
+}
+AUGMENTS = ("default", *_IMAGE_AUGMENTS, "none")
 _LINEAR = ("logistic", "fourier")
 _DECAYS = ("decay", "fairness_decay")
 
@@ -74,6 +78,7 @@ def build(problem: Problem, choices: Choices) -> Learner:
         _require_effects(problem, recipe, choices, learner)
 
     learner = hyperparameters.override_where_present(learner, choices.stored_settings or {})
+    learner = _with_rates_of_update_rule(learner, choices.settings)
     learner = hyperparameters.override_for_user(learner, choices.settings)
     if choices.steps is not None:
         learner = _with_total_steps(learner, choices.steps)
@@ -133,11 +138,12 @@ def _fitting_recipe(problem: Problem, method: str) -> Recipe:
 def _default_learner(problem: Problem, recipe: Recipe, choices: Choices) -> Learner:
     model = choices.model
     if model is None:
-        cnn = PRESETS[choices.preset].cnn if problem.kind.is_grid else "mlp"
+        cnn = PRESETS[choices.preset].cnn(problem.kind) if problem.kind.is_grid else "mlp"
         model = cnn if recipe.model == "cnn" else recipe.model
     transform = _augmentation(problem.kind, choices, linear=model in _LINEAR)
     context = _context(problem, choices, _model(model, transform, problem.kind), transform)
-    return _with_rules(recipe.build(context), choices.method, context)
+    builder = context.preset.builders.get(choices.method, recipe.build)
+    return _with_rules(builder(context), choices.method, context)
 
 
 def _context(
@@ -169,10 +175,10 @@ def _augmentation(kind: Kind, choices: Choices, linear: bool) -> augment.Augment
     preset = PRESETS[choices.preset]
     if choices.augment == "none":
         return augment.Identity()
-    if choices.augment == "photo":
+    if (name := choices.augment) in _IMAGE_AUGMENTS:
         if not kind.is_grid:
-            raise InputError(f"`augment='photo'` needs images, and these rows are {kind}.")
-        return augment.Photo()
+            raise InputError(f"`augment={name!r}` needs images, and these rows are {kind}.")
+        return _IMAGE_AUGMENTS[name]
     default = preset.augments[kind]
     return preset.linear_augments.get(kind, default) if linear else default
 
@@ -199,7 +205,7 @@ def _require_effects(problem: Problem, recipe: Recipe, choices: Choices, learner
     without: dict[str, Any] = {}
     if choices.preset != "default":
         without["preset"] = "default"
-    if choices.augment == "photo":
+    if choices.augment in _IMAGE_AUGMENTS:
         without["augment"] = "none"
     if choices.optimizer is not None:
         without["optimizer"] = None
@@ -210,6 +216,16 @@ def _require_effects(problem: Problem, recipe: Recipe, choices: Choices, learner
     iterates = "rounds" in known and not learner.plan.selects
     if choices.steps is not None and "round_steps" not in known and not iterates:
         raise InputError(f"`steps` has no effect on {subject}, which takes none. Leave it out.")
+
+
+def _with_rates_of_update_rule(learner: Learner, settings: Mapping[str, Value]) -> Learner:
+    """Another update rule than the preset's brings its own learning rate and weight decay."""
+    usual, chosen = (
+        hyperparameters.values(tree).get("update_rule")
+        for tree in (learner, hyperparameters.override(learner, settings))
+    )
+    rates = {} if chosen == usual else optimizers.USUAL_RATES[str(chosen)]
+    return hyperparameters.override_where_present(learner, rates)
 
 
 def _with_total_steps(learner: Learner, steps: int) -> Learner:

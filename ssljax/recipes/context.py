@@ -30,7 +30,7 @@ class Preset:
     """A set of defaults, as tables.
 
     Attributes:
-        cnn: The model for images, where a recipe asks for `cnn`.
+        cnn: Names the model for a kind of images, where a recipe asks for `cnn`.
         auto: The method that `auto` picks for a network on images.
         augments: The default augmentation of each kind of data.
         linear_augments: Where a linear model gets another one.
@@ -40,9 +40,11 @@ class Preset:
         rules: The settings of the built-in methods. A later rule overrides an earlier one.
         augments_rounds: Whether self-training augments its rows.
         head_start: Whether a graph may give the FixMatch family a head start.
+        model_training: For a model, by its name, what it needs in place of `training`.
+        builders: For a method, by its name, what builds it in place of its recipe.
     """
 
-    cnn: str
+    cnn: Callable[[Kind], str]
     auto: str
     augments: Mapping[Kind, Augment]
     linear_augments: Mapping[Kind, Augment]
@@ -51,6 +53,8 @@ class Preset:
     rules: tuple[Rule, ...]
     augments_rounds: bool = True
     head_start: bool = True
+    model_training: Mapping[str, Settings] = dataclasses.field(default_factory=dict)
+    builders: Mapping[str, Callable[["Context"], Learner]] = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass(frozen=True)

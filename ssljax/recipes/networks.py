@@ -34,8 +34,8 @@ def gradient(c: Context, method: methods.Method, labeled: int, unlabeled: int) -
     learner = Gradient(
         c.model, method, labeled_batch=labeled, unlabeled_batch=unlabeled, optimizer=c.optimizer
     )
-    training = {f"learner.{name}": v for name, v in c.evaluate(c.preset.training).items()}
-    return hyperparameters.override(learner, training)
+    training = c.evaluate(c.preset.model_training.get(c.model.name, c.preset.training))
+    return hyperparameters.override(learner, {f"learner.{n}": v for n, v in training.items()})
 
 
 def noisy(c: Context) -> Context:

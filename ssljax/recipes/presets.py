@@ -1,9 +1,9 @@
-"""The presets: our best settings, and the paper's."""
+"""The presets: our best settings, the paper's, and the USB benchmark's."""
 
 from ssljax import augment, models, schedules
 from ssljax.data.kinds import Kind
 from ssljax.data.tasks import Regression
-from ssljax.recipes import matching
+from ssljax.recipes import matching, photographs, usb
 from ssljax.recipes.context import Context, Preset, Rule
 
 _PAPER_BATCH = 100
@@ -14,7 +14,7 @@ _AUGMENTS: dict[Kind, augment.Augment] = {
     Kind.EMBEDDINGS: augment.FeatureNoise(),
     Kind.TOKENS: augment.TokenDropout(),
     Kind.HANDWRITING: augment.Handwriting(),
-    Kind.PHOTOGRAPHS: augment.Photo(),
+    Kind.PHOTOGRAPHS: augment.RandAugment(),
     Kind.SIGNALS: augment.ShiftAndNoise(noise=0.05),
 }
 _GRIDS = [kind for kind in Kind if kind.is_grid]
@@ -38,7 +38,7 @@ def _is_knn(c: Context) -> bool:
 
 
 def _has_photo_augment(c: Context) -> bool:
-    return isinstance(c.augment, augment.Photo)
+    return isinstance(c.augment, augment.Photo | augment.RandAugment)
 
 
 def _has_other_image_augment(c: Context) -> bool:
@@ -69,7 +69,7 @@ _PI_REGRESSION = Rule(
 )
 
 _DEFAULT = Preset(
-    cnn="cnn",
+    cnn=lambda kind: photographs.default_network() if kind == Kind.PHOTOGRAPHS else "cnn",
     auto="balanced_match",
     augments=_AUGMENTS,
     # A linear model cannot follow warped images: self-trained on them, it loses 25 points.
@@ -127,11 +127,13 @@ _DEFAULT = Preset(
             {"threshold": 0.9, "information": 0.3, "labeled_batch": 20},
             when=_has_photo_augment,
         ),
+        *photographs.RULES,
     ),
+    model_training=photographs.TRAINING,
 )
 
 _PAPER = Preset(
-    cnn="paper_cnn",
+    cnn=lambda kind: "paper_cnn",
     auto="pi",
     augments=_AUGMENTS | dict.fromkeys(_GRIDS, augment.ShiftAndNoise()),
     linear_augments={},
@@ -151,4 +153,16 @@ _PAPER = Preset(
     head_start=False,
 )
 
-PRESETS = {"default": _DEFAULT, "paper": _PAPER}
+_USB = Preset(
+    cnn=lambda kind: "wrn_28_2",
+    auto="fixmatch",
+    augments=_AUGMENTS | dict.fromkeys(_GRIDS, augment.RandAugment()),
+    linear_augments={},
+    training=usb.TRAINING,
+    uniform_batch=0,
+    rules=usb.RULES,
+    head_start=False,
+    builders=usb.BUILDERS,
+)
+
+PRESETS = {"default": _DEFAULT, "paper": _PAPER, "usb": _USB}
