@@ -51,6 +51,8 @@ def train(job: Job) -> dict[str, Any]:
     display.show("\n".join(sentences.reading(dataset, problem)))
     with _claimed_workdir(job, config) as folder:
         display.show(sentences.opening(config, folder))
+        if note := devices.unused_gpu_note():
+            display.show(note)
         if devices.leader_decides(report.is_finished(folder)):
             display.show("This run has already finished.")
         if not devices.leader_decides(report.is_complete(folder, dataset)):

@@ -106,7 +106,9 @@ def test_a_batch_without_labels_is_finite(learner, problem, trained):
     with devices.use():
         placed, data = devices.place(learner), devices.place(problem.data, len(problem.truth))
         state = programs.init(placed, np.uint32(0), data)
-        batch = batches.draw(learner.plan, *devices.unpack((state, data)), programs.prepare(state))
+        sampler, rows = programs.prepare(state), devices.unpack((state.selection, data))
+        index = batches.rows(learner.plan, state.key, state.step, sampler)
+        batch = batches.gather(learner.plan, index, *rows, sampler)
     batch = replace(batch, target=0 * batch.target, weight=0 * batch.weight)
     state, metrics = jax.jit(learner.step)(
         replace(devices.unpack(state), step=state.step + 20), batch

@@ -31,12 +31,12 @@ def driver_steps(learner: Learner, problem: Problem, steps: int) -> Work:
     """`steps` steps in one dispatch, as the training loop takes them."""
     learner, data = devices.place(learner), devices.place_problem(problem)
     state = programs.init(learner, np.uint32(0), data)
-    sampler = programs.prepare(state)
+    sampler, block = programs.prepare(state), programs.block_steps(steps)
 
     def work() -> int:
         nonlocal state
         state, _ = jax.block_until_ready(
-            programs.advance(learner, state, data, sampler, np.int32(steps))
+            programs.advance(learner, state, data, sampler, np.int32(steps), block)
         )
         return steps
 
@@ -52,7 +52,9 @@ def plain_flax_steps(learner: Learner, problem: Problem, steps: int) -> Work:
     sampler = batches.sampler(state.selection)
 
     def step(state: State, data: Data) -> State:
-        return plain.step(state, batches.draw(plain.plan, state, data, sampler))[0]
+        index = batches.rows(plain.plan, state.key, state.step, sampler)
+        batch = batches.gather(plain.plan, index, state.selection, data, sampler)
+        return plain.step(state, batch)[0]
 
     one_step = compiled(step, donate_argnums=0)
 

@@ -28,6 +28,8 @@ def configure_process() -> None:
     import jax
 
     logging.getLogger("absl").setLevel(logging.ERROR)
+    # JAX's cache would also turn on XLA's own for a GPU, in which a failed write ends the run.
+    jax.config.update("jax_persistent_cache_enable_xla_caches", "none")
     if jax.config.values["jax_compilation_cache_dir"] is None:
         cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "ssljax"
         # JAX's own limit stops all writing once a kill has cut one entry in two.

@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ssljax.learners import Plan, State
+from ssljax.learners import Plan
 from ssljax.numerics import noise
 from ssljax.types import Batch, Data, Selection, pytree
 
@@ -64,20 +64,24 @@ def shuffled_rows(key: Array, step: Array, num_rows: int, count: int) -> Array:
     return index.astype(jnp.int32)
 
 
-def draw(plan: Plan, state: State, data: Data, sampler: Sampler) -> Batch:
-    """Gathers the batch for `state.step`: first the weighted rows, then the shuffled ones."""
-    labeled, unlabeled = plan.labeled_batch, plan.unlabeled_batch
+def rows(plan: Plan, key: Array, step: Array, sampler: Sampler) -> Array:
+    """Where the rows of a step's batch stand: first the weighted rows, then the shuffled ones."""
     parts = []
-    if labeled:
-        parts.append(weighted_rows(state.key, state.step, sampler, labeled))
-    if unlabeled:
-        parts.append(shuffled_rows(state.key, state.step, len(data.labels), unlabeled))
-    index = jnp.concatenate(parts)
+    if plan.labeled_batch:
+        parts.append(weighted_rows(key, step, sampler, plan.labeled_batch))
+    if plan.unlabeled_batch:
+        parts.append(shuffled_rows(key, step, len(sampler.cumulative), plan.unlabeled_batch))
+    return jnp.concatenate(parts)
+
+
+def gather(plan: Plan, index: Array, selection: Selection, data: Data, sampler: Sampler) -> Batch:
+    """The batch of the rows that `rows` has drawn."""
+    labeled, unlabeled = plan.labeled_batch, plan.unlabeled_batch
     # A weight that has decided how often a row is drawn must not count a second time.
-    weight = state.selection.weight[index].at[:labeled].set(1)
+    weight = jnp.where(jnp.arange(len(index)) < labeled, 1, selection.weight[index])
     return Batch(
         x=data.inputs(index),
-        target=state.selection.target[index],
+        target=selection.target[index],
         weight=weight,
         index=index,
         labeled_share=(labeled + unlabeled * sampler.labeled_share) / len(index),

@@ -1,5 +1,7 @@
 """Orbax checkpoints of a run's state, which open on any number of devices."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +13,36 @@ from ssljax.types import InputError
 
 
 class Checkpoints:
-    """Keeps the latest two checkpoints in `folder`. Each host writes its own rows."""
+    """Keeps the latest two checkpoints in `folder`. Each host writes its own rows.
+
+    Files are written in the background while training goes on. Call `wait` before the end.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         options = ocp.CheckpointManagerOptions(
             preservation_policy=ocp.checkpoint_managers.LatestN(2),
-            enable_async_checkpointing=False,
             cleanup_tmp_directories=True,
         )
         self._manager = ocp.CheckpointManager(folder.resolve(), options=options)
 
     def save(self, step: int, state: State, progress: dict[str, Any]) -> None:
+        """Copies the state to the host, and starts to write it once the one before is written."""
         items = ocp.args.Composite(
             state=ocp.args.StandardSave(_by_name(state)), progress=ocp.args.JsonSave(progress)
         )
-        try:
+        with self._writing():
             self._manager.save(step, args=items, force=True)
+
+    def wait(self) -> None:
+        """Returns when the last checkpoint is on the disk."""
+        with self._writing():
+            self._manager.wait_until_finished()
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as the second.
             raise InputError(
                 f"A checkpoint could not be written to {self._folder}. Free some space, and repeat "

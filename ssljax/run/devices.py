@@ -5,7 +5,9 @@ are padded between compiled calls and cut back inside them, and no learner ever 
 """
 
 import contextlib
+import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -16,7 +18,9 @@ from numpy.typing import NDArray
 
 from ssljax.data.problem import Problem
 from ssljax.numerics import blocks
-from ssljax.types import Data, PyTree, pytree, static
+from ssljax.types import Data, InputError, PyTree, pytree, static
+
+DEVICE_FILES = Path("/dev")
 
 _BY_ROWS = PartitionSpec("rows")
 _REPLICATED = PartitionSpec()
@@ -36,6 +40,31 @@ def use(devices: Sequence[jax.Device] | None = None) -> Iterator[None]:
     mesh = jax.sharding.Mesh(devices or jax.devices(), ("rows",), axis_types=(AxisType.Auto,))
     with jax.enable_x64(False), jax.set_mesh(mesh):
         yield
+
+
+@contextlib.contextmanager
+def short_of_memory(advice: str) -> Iterator[None]:
+    """If a device runs out of memory in this context, says that it has too little for `advice`."""
+    try:
+        yield
+    except (jax.errors.JaxRuntimeError, ValueError) as error:  # Transfers raise the second.
+        if "RESOURCE_EXHAUSTED" not in str(error) and "Out of memory" not in str(error):
+            raise
+        kind = jax.devices()[0].device_kind
+        raise InputError(f"The device ({kind}) has too little memory for {advice}.") from error
+
+
+def unused_gpu_note() -> str | None:
+    """What to tell a user whose NVIDIA GPU stands idle, though nobody chose the CPU."""
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if jax.default_backend() != "cpu" or jax.config.values["jax_platforms"] or hidden:
+        return None
+    if not any(DEVICE_FILES.glob("nvidia[0-9]*")):
+        return None
+    return (
+        "This machine has an NVIDIA GPU that this JAX cannot use, so training runs on the CPU. To "
+        'use the GPU, run: pip install -U "jax[cuda13]" (with a driver before 580, "jax[cuda12]")'
+    )
 
 
 def place(tree: PyTree, num_rows: int | None = None) -> PyTree:

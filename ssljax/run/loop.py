@@ -40,8 +40,9 @@ class Hooks:
     Attributes:
         on_start: Gets the step at which the run starts or resumes.
         on_record: Gets a record after each dispatch and each round.
-        diagnose: Given the variables and each row's newly added label (or -1), returns more
-            entries for the round's record. Only it may see hidden labels and the test set.
+        diagnose: Given the variables, which are still on the devices, and each row's newly added
+            label (or -1), returns more entries for the round's record. Only it may see hidden
+            labels and the test set.
     """
 
     on_start: Callable[[int], None] = lambda step: None
@@ -62,9 +63,26 @@ def train(
     `plan` replaces the learner's rounds and their length, as a baseline needs. The state comes
     back in its stored form: `devices.to_host` reads parts of it.
     """
-    started = last_saved = time.monotonic()
     plan = plan or learner.plan
-    learner, data = devices.place(learner), devices.place_problem(problem)
+    with devices.short_of_memory("the rows. Lower `unlabeled`, or use more devices"):
+        learner, data = devices.place(learner), devices.place_problem(problem)
+    with devices.short_of_memory(_memory_advice(plan)):
+        try:
+            return _train(learner, data, seed, plan, checkpoints, hooks)
+        finally:
+            if checkpoints:
+                checkpoints.wait()
+
+
+def _train(
+    learner: Learner,
+    data: Data,
+    seed: int,
+    plan: Plan,
+    checkpoints: Checkpoints | None,
+    hooks: Hooks,
+) -> tuple[State, Progress]:
+    started = last_saved = time.monotonic()
     state, progress = programs.init(learner, np.uint32(seed), data), Progress()
     if checkpoints and (restored := checkpoints.restore(state)):
         state, progress = restored[0], Progress(**restored[1])
@@ -74,10 +92,12 @@ def train(
     sampler = programs.prepare(state)
     with _deferred_interrupt(checkpoints is not None) as interrupted:
         while not progress.stop_reason:
-            count = min(_dispatch_steps(plan), plan.round_steps - progress.step % plan.round_steps)
-            state, metrics = programs.advance(learner, state, data, sampler, np.int32(count))
+            count, block = _next_dispatch(plan, progress.step)
+            state, metrics = programs.advance(learner, state, data, sampler, np.int32(count), block)
             step, stop_reason = progress.step + count, None
-            record: Record = {"step": step} | {name: float(v) for name, v in metrics.items()}
+            record: Record = {"step": step} | {
+                n: float(v) for n, v in jax.device_get(metrics).items()
+            }
             require_converging(record.get("loss", 0.0), step)
             if metrics:
                 hooks.on_record(record)
@@ -93,6 +113,14 @@ def train(
             if stopping:
                 raise KeyboardInterrupt
     return state, progress
+
+
+def _memory_advice(plan: Plan) -> str:
+    if plan.round_steps == 1:  # Such a learner takes all the rows at once.
+        return "this method on all the rows. Lower `unlabeled`, or use more devices"
+    name = "unlabeled_batch" if plan.unlabeled_batch >= plan.labeled_batch else "labeled_batch"
+    smaller = {name: max(getattr(plan, name) // 4, 1)}
+    return f"a step. Lower {name}, for example with `settings={smaller}`"
 
 
 def require_finite(variables: PyTree, step: int) -> None:
@@ -130,17 +158,16 @@ def _deferred_interrupt(wanted: bool) -> Iterator[threading.Event]:
 def _end_round(
     learner: Learner, state: State, data: Data, plan: Plan, step: int, hooks: Hooks
 ) -> tuple[State, str | None]:
-    before = np.array(programs.selected_labels(state))
-    state, metrics = programs.end_round(learner, state, data)
-    variables = devices.to_host(state.variables)
-    require_finite(variables, step)
-    after = np.array(programs.selected_labels(state))
+    state, metrics, outcome = programs.end_round(learner, state, data)
+    metrics, (finite, before, after) = jax.device_get((metrics, outcome))
+    if not finite:
+        require_converging(math.nan, step)
     added = np.where(before != after, after, UNLABELED)
     num_added, remaining = int(np.sum(added != UNLABELED)), int(np.sum(after == UNLABELED))
     number = step // plan.round_steps
     record = {"step": step, "round": number, "added": num_added, "remaining": remaining}
     record |= {name: value.item() for name, value in metrics.items()}
-    hooks.on_record(record | hooks.diagnose(variables, added))
+    hooks.on_record(record | hooks.diagnose(state.variables, added))
     if number == plan.rounds:
         return state, "rounds_used_up" if plan.selects else "steps_used_up"
     if plan.selects and (before == after).all():
@@ -148,7 +175,14 @@ def _end_round(
     return state, None
 
 
-def _dispatch_steps(plan: Plan) -> int:
-    """Enough steps to hide the cost of a dispatch, and few enough to log and save in time."""
+def _next_dispatch(plan: Plan, step: int) -> tuple[int, int]:
+    """How many steps to take from `step` on, and the length of their blocks.
+
+    They are enough to hide the cost of a dispatch, and few enough to log and save in time.
+    """
+    block = programs.block_steps(plan.round_steps)
     most = 100 if jax.default_backend() == "cpu" else 1000
-    return min(max(plan.rounds * plan.round_steps // 50, 1), most)
+    usual = max(min(plan.rounds * plan.round_steps // 50, most) // block, 1) * block
+    left = plan.round_steps - step % plan.round_steps
+    # A checkpoint of another backend can stand inside a block.
+    return (left % block, 1) if left % block else (min(usual, left), block)

@@ -2,7 +2,9 @@
 
 import dataclasses
 import inspect
+import math
 from collections.abc import Sequence
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -58,6 +60,7 @@ def sweep(trials: Sequence[Trial], data: Data, together: int | None = None) -> l
         )
     together = min(together or (1 if jax.default_backend() == "cpu" else 16), len(trials))
     placed = devices.place(data, len(data.x))
+    block = programs.block_steps(math.gcd(*(trial.learner.plan.round_steps for trial in trials)))
     results = []
     for start in range(0, len(trials), together):
         group = list(trials[start : start + together])
@@ -66,7 +69,8 @@ def sweep(trials: Sequence[Trial], data: Data, together: int | None = None) -> l
             (*devices.place((t.learner, np.uint32(t.seed))), devices.place(t.labels, len(data.x)))
             for t in group + group[-1:] * (together - len(group))
         ]
-        variables, steps = jax.tree.map(np.array, _fit_group(members, placed))
+        with devices.short_of_memory(f"{together} trials at once. Lower `together`"):
+            variables, steps = jax.tree.map(np.array, _fit_group(members, placed, block))
         for i in range(len(group)):
             results.append(Trained(jax.tree.map(lambda x, i=i: x[i], variables), int(steps[i])))
             try:
@@ -76,10 +80,10 @@ def sweep(trials: Sequence[Trial], data: Data, together: int | None = None) -> l
     return results
 
 
-@compiled
-def _fit_group(members: list[PyTree], data: Data) -> tuple[PyTree, Array]:
+@partial(compiled, static_argnames="block")
+def _fit_group(members: list[PyTree], data: Data, block: int) -> tuple[PyTree, Array]:
     def fit(learner: Learner, seed: Array, labels: PyTree) -> tuple[PyTree, Array]:
-        state = _fit(learner, seed, dataclasses.replace(data, labels=labels))
+        state = _fit(learner, seed, dataclasses.replace(data, labels=labels), block)
         return devices.unpack(state.variables), state.step
 
     if len(members) == 1:
@@ -87,15 +91,12 @@ def _fit_group(members: list[PyTree], data: Data) -> tuple[PyTree, Array]:
     return devices.replicate(jax.vmap(fit)(*jax.tree.map(lambda *xs: jnp.stack(xs), *members)))
 
 
-def _fit(learner: Learner, seed: Array, data: Data) -> State:
+def _fit(learner: Learner, seed: Array, data: Data, block: int) -> State:
     """`loop.train` as one pure function."""
     plan = learner.plan
     # Only the outermost program may carry compiler options.
     parts = (programs.init, programs.prepare, programs.advance, programs.end_round)
     init, prepare, advance, end_round = map(inspect.unwrap, parts)
-
-    def labels(state: State) -> Array:
-        return devices.unpack(state.selection).labels
 
     def unfinished(carry: tuple[State, Array]) -> Array:
         state, changing = carry
@@ -103,9 +104,9 @@ def _fit(learner: Learner, seed: Array, data: Data) -> State:
 
     def run_round(carry: tuple[State, Array]) -> tuple[State, Array]:
         old = carry[0]
-        new, _ = advance(learner, old, data, prepare(old), plan.round_steps)
-        new, _ = end_round(learner, new, data)
-        return new, jnp.any(labels(new) != labels(old)) | (not plan.selects)
+        new, _ = advance(learner, old, data, prepare(old), plan.round_steps, block)
+        new, _, outcome = end_round(learner, new, data)
+        return new, jnp.any(outcome.labels_before != outcome.labels_after) | (not plan.selects)
 
     start = (init(learner, seed, data), jnp.array(True))
     return lax.while_loop(unfinished, run_round, start)[0]

@@ -85,8 +85,10 @@ class LearnerTrainer:
 
         def diagnose(variables: PyTree, added: NDArray) -> Record:
             checked = (added != UNLABELED) & problem.hidden
-            predictor = Predictor.of(self.learner.model, variables, problem)
-            metrics = predictor.test_metrics(problem) if plan.rounds > 1 else {}
+            metrics = {}
+            if plan.rounds > 1 and problem.x_test is not None:
+                predictor = Predictor.of(self.learner.model, devices.to_host(variables), problem)
+                metrics = predictor.test_metrics(problem)
             return {
                 "checked": int(checked.sum()),
                 "correct": int(np.sum(added[checked] == problem.truth[checked])),
@@ -108,7 +110,11 @@ class LearnerTrainer:
                 hooks=loop.Hooks(on_start, on_record, diagnose),
             )
 
-        added = np.asarray(programs.selected_labels(state)) != problem.strata
+        pseudo_labels = None
+        if plan.selects:
+            pseudo_labels = int(
+                np.sum(np.asarray(programs.selected_labels(state)) != problem.strata)
+            )
         generates = isinstance(state.method, dict) and "samples" in state.method
         history = History(
             steps=progress.step,
@@ -116,7 +122,7 @@ class LearnerTrainer:
             stop_reason=progress.stop_reason,
             resumed_from_step=first_step,
             records=log.records,
-            pseudo_labels=int(added.sum()) if plan.selects else None,
+            pseudo_labels=pseudo_labels,
             samples=devices.to_host(state.method["samples"]) if generates else None,
         )
         return Predictor.of(self.learner.model, devices.to_host(state.variables), problem, history)

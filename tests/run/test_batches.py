@@ -3,7 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from ssljax.learners import Plan, State
+from ssljax.learners import Plan
 from ssljax.run import batches
 from ssljax.types import Data, Scaling, Selection
 
@@ -32,8 +32,9 @@ def test_rows_are_drawn_in_proportion_to_their_weight():
 def test_a_batch_carries_each_row_s_own_input_and_target():
     labels = jnp.array([-1, 1, -1, 0])
     data = Data(jnp.arange(4.0)[:, None], labels, Scaling(1.0, 2.0), 2)
-    state = State(KEY, jnp.array(0), Selection.of(labels, 2), None)
-    batch = batches.draw(Plan(1, 1, 4, 4), state, data, batches.sampler(state.selection))
+    plan, sampler = Plan(1, 1, 4, 4), batches.sampler(data.given)
+    index = batches.rows(plan, KEY, jnp.array(0), sampler)
+    batch = batches.gather(plan, index, data.given, data, sampler)
     np.testing.assert_array_equal(batch.x[:, 0], (batch.index - 1) / 2)
     np.testing.assert_array_equal(Selection(batch.target, batch.weight).labels, labels[batch.index])
     assert batch.weight.sum() == 6
