@@ -3,7 +3,8 @@
     pip install ".[peers]"
     python experiments/benchmark.py --data=mnist
 
-Everything runs on the CPU. Use an idle machine.
+If JAX has a GPU, it times the training steps there, and otherwise every job on the CPU. To time
+the CPU of a machine with a GPU, set JAX_PLATFORMS=cpu. Use an idle machine.
 """
 
 import importlib.util
@@ -21,20 +22,23 @@ from harness import command
 from speed import classical, scaling, steps, timing
 from ssljax import recipes
 from ssljax.data.problem import Problem
+from ssljax.hyperparameters import require_choice
 from ssljax.job import Job
 from ssljax.numerics import pca
 from ssljax.run import devices
 from ssljax.types import InputError
 
-_JOBS = ("paper_cnn", "mlp", "mixture", "logistic", "ensemble", "rows")
+_CPU_JOBS = ("paper_cnn", "mlp", "mixture", "logistic", "ensemble", "rows")
+_GPU_JOBS = ("mlp", "paper_cnn", "wrn_28_2")
 _DATA = flags.DEFINE_string("data", "mnist", "As for `ssljax train`.")
-_ONLY = flags.DEFINE_multi_enum("only", _JOBS, _JOBS, "The jobs to run.")
+_ONLY = flags.DEFINE_multi_enum("only", None, sorted({*_CPU_JOBS, *_GPU_JOBS}), "The jobs to run.")
 _REPEATS = flags.DEFINE_integer("repeats", 9, "Turns for each job; a third for long ones.", 1)
 
-# Without the last two, glibc returns large blocks to the system, and PyTorch loses time to page
-# faults. They are read at start-up, so the binary starts itself again with them.
+# The first leaves PyTorch room on a GPU. Without the others, glibc returns large blocks to the
+# system, and PyTorch loses time to page faults. They are read at start-up, so the binary starts
+# itself again with them.
 _ENVIRONMENT = {
-    "JAX_PLATFORMS": "cpu",
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
     "MALLOC_MMAP_THRESHOLD_": str(2**31 - 1),
     "MALLOC_TRIM_THRESHOLD_": str(2**32),
 }
@@ -70,6 +74,26 @@ def _pi(model: str, count: int, problem: Problem, rate: float) -> None:
     _report(f"Pi step, {model}", seconds, timing.fastest(seconds, "PyTorch"), flops / rate)
     if "plain Flax" in seconds:
         print(f"  against plain Flax: {timing.ratio(seconds['plain Flax'], seconds['ssljax'])}")
+
+
+def _gpu_step(model: str, problem: Problem) -> None:
+    from speed import torch_steps
+
+    if model in _LAYERS:
+        choices, count, peer = recipes.Choices("pi", model, "paper"), 1000, torch_steps.pi_steps
+    else:
+        choices, count = recipes.Choices("fixmatch", model, "usb"), 100
+        # The time depends on the images' shape alone, which is CIFAR-10's.
+        colored = np.pad(problem.x, ((0, 0), (2, 2), (2, 2), (0, 0))).repeat(3, axis=3)
+        problem, peer = replace(problem, x=colored), torch_steps.fixmatch_steps
+    contenders = {
+        "ssljax": steps.driver_steps(recipes.build(problem, choices), problem, count),
+        "PyTorch eager": peer(model, problem.x, problem.y, count // 10, best=False),
+        "PyTorch at its best": peer(model, problem.x, problem.y, count // 2, best=True),
+    }
+    seconds = timing.race(contenders, _REPEATS.value)
+    _report(f"{choices.method} step, {model}", seconds, timing.fastest(seconds, "PyTorch"))
+    print(f"  against PyTorch eager: {timing.ratio(seconds['PyTorch eager'], seconds['ssljax'])}")
 
 
 def _mixture(problem: Problem, rate: float) -> None:
@@ -114,8 +138,13 @@ def _long_repeats() -> int:
 
 def main(_: flags.FlagValues) -> None:
     jax.config.update("jax_enable_compilation_cache", False)  # One job times the compilation.
-    if {"paper_cnn", "mlp"} & set(_ONLY.value) and not importlib.util.find_spec("torch"):
-        raise InputError('The Pi steps need PyTorch: pip install ".[peers]"')
+    on_gpu = jax.default_backend() == "gpu"
+    available = _GPU_JOBS if on_gpu else _CPU_JOBS
+    names = _ONLY.value or available
+    for name in names:
+        require_choice(name, available, f"job for a {jax.default_backend().upper()}")
+    if set(_GPU_JOBS) & set(names) and not importlib.util.find_spec("torch"):
+        raise InputError('The training steps need PyTorch: pip install ".[peers]"')
     job = Job(data=_DATA.value, labels=600)
     problem = job.split(job.load())
     if problem.x.shape[1:] != (28, 28, 1) or problem.x_test is None:
@@ -131,8 +160,11 @@ def main(_: flags.FlagValues) -> None:
             "ensemble": lambda: _ensemble(problem),
             "rows": lambda: _rows(problem),
         }
-        for name in _ONLY.value:
-            jobs[name]()
+        for name in names:
+            if on_gpu:
+                _gpu_step(name, problem)
+            else:
+                jobs[name]()
 
 
 if __name__ == "__main__":

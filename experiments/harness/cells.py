@@ -21,7 +21,7 @@ _ROUND_KEYS = ("test_accuracy", "added", "correct")
 
 
 def train(prepared: Prepared, folder: Path, title: str) -> Cell:
-    """The `test_accuracy`, the `steps` taken, and a list with an entry a round for `rounds`."""
+    """The `test_accuracy`, the `steps` and `seconds` taken, and lists by round under `rounds`."""
 
     def run(scratch: Path) -> Cell:
         predictor = prepared.trainer.fit(prepared.problem, scratch)
@@ -31,6 +31,7 @@ def train(prepared: Prepared, folder: Path, title: str) -> Cell:
         return {
             "test_accuracy": accuracy,
             "steps": history.steps,
+            "seconds": history.seconds,
             "rounds": {key: [record[key] for record in rounds] for key in _ROUND_KEYS},
         }
 

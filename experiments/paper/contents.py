@@ -52,4 +52,9 @@ FIGURE_5 = Experiment(
 ABLATION = Experiment(
     "ablation", lambda lab: comparison.measure(lab, networks.ablation_rows(lab)), comparison.table
 )
+FULL_LENGTH = Experiment(
+    "full_length",
+    lambda lab: comparison.measure(lab, networks.full_length_rows(lab)),
+    comparison.table,
+)
 ALL = (TABLE_1, TABLE_2, FIGURE_2, FIGURE_3, FIGURE_4, FIGURE_5)

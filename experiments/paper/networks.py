@@ -64,6 +64,18 @@ def table2_rows(lab: Lab) -> list[Row]:
     ]
 
 
+def full_length_rows(lab: Lab) -> list[Row]:
+    """The CNN's cells under `paper`, for its 300 epochs whatever the lab's budget."""
+
+    def row(method: str, rows: int, published: float) -> Row:
+        run = job(lab, "CNN", METHODS[method], "paper", rows, steps=lab.budget.other)
+        title, alone = f"CNN + {method}, {rows:,} rows", _supervised(lab, run)
+        return Row(title, {"paper": run}, published, _SUPERVISED["CNN"], {"paper": alone})
+
+    first_stage = [row(method, lab.small_rows, _FIRST_STAGE["CNN", method]) for method in METHODS]
+    return first_stage + [row(method, lab.all_rows, _ALL_ROWS[method]) for method in METHODS]
+
+
 def ablation_rows(lab: Lab) -> list[Row]:
     """Gives back what a short run takes from the `paper` preset: labels seen, then steps."""
     short = lab.budget.cnn or SHORT.cnn

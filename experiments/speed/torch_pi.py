@@ -13,7 +13,7 @@ from speed.timing import Work
 _BATCH = 100
 
 
-def _network(name: str) -> nn.Module:
+def network(name: str) -> nn.Module:
     if name == "mlp":
         hidden = [nn.Linear(784, 256), nn.ReLU(inplace=True), nn.Dropout()]
         hidden += [nn.Linear(256, 256), nn.ReLU(inplace=True), nn.Dropout()]
@@ -28,8 +28,8 @@ def _network(name: str) -> nn.Module:
 
 def pi_steps(model: str, x: NDArray, labels: NDArray, steps: int, compiled: bool) -> Work:
     """Shuffled batches, two shifted and noisy views in one pass, both losses, and fused Adam."""
-    network = _network(model)
-    optimizer = torch.optim.Adam(network.parameters(), fused=True)
+    module = network(model)
+    optimizer = torch.optim.Adam(module.parameters(), fused=True)
     padded = functional.pad(torch.tensor(x[..., 0]), (2, 2, 2, 2))
     windows = padded.unfold(1, 28, 1).unfold(2, 28, 1)
     targets = torch.tensor(labels).long()
@@ -37,7 +37,7 @@ def pi_steps(model: str, x: NDArray, labels: NDArray, steps: int, compiled: bool
 
     def objective(views: Tensor, y: Tensor, w: Tensor) -> Tensor:
         inputs = torch.add(views / 255, torch.randn(views.shape), alpha=0.15).unsqueeze(1)
-        logits = network(inputs.contiguous(memory_format=torch.channels_last))
+        logits = module(inputs.contiguous(memory_format=torch.channels_last))
         supervised = functional.cross_entropy(logits, y, ignore_index=-1, reduction="sum")
         return supervised / len(y) + w * functional.mse_loss(*logits.softmax(1).chunk(2))
 
