@@ -31,10 +31,12 @@ PAGES = {
 BINARY = ["--quick", "--workdir=out"]
 IMAGES = ["--data=digits", *BINARY]
 TRAIN = ["--steps=2", "--labels=110", "--nobaseline", "--set=unlabeled_batch=8"]
+BLEND = ["--set=trees=2", "--set=folds=2"]
 # For a word of a command, the flags that make it quick. The last of two flags counts.
 QUICK = {
     "train": TRAIN,
-    "--data=survey.csv": ["--set=trees=2", "--set=folds=2"],
+    "--data=survey.csv": BLEND,
+    "--data=houses.csv": BLEND,
     "--data=mnist": ["--data=digits"],
     "--data=cifar10": ["--data=color.npz", "--labels=22", "--set=labeled_batch=4"],
     "--data=/shared/mnist": ["--data=digits", "--workdir=hosts", "--num_processes=1"],
@@ -62,7 +64,11 @@ def small_data(tmp_path, monkeypatch, blobs):
     ):
         rows = [f"{a},{b},{'xyz'[y[i]] * (i < count)}" for i, (a, b) in enumerate(x[:, :2])]
         Path(f"{name}.csv").write_text("\n".join([f"a,b,{label}", *rows]))
-    np.savez("new.npz", x=sources.load("digits").x_test)
+    prices = [f"{a},{b},{a + b if i < 30 else ''}" for i, (a, b) in enumerate(x[:, :2])]
+    Path("houses.csv").write_text("\n".join(["a,b,price", *prices]))
+    page = (ROOT / "docs" / "extending.md").read_text(encoding="utf-8")
+    Path("my_methods.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
+    np.savez("new.npz", x=sources.read("digits").x_test)
     for name, shape in (("color", (40, 8, 8, 3)), ("large", (3000, 28, 28))):
         x, y = rng.integers(256, size=shape, dtype=np.uint8), np.arange(shape[0]) % 2
         np.savez(name, x=x, y=y, x_test=x[:4], y_test=y[:4])
@@ -70,7 +76,7 @@ def small_data(tmp_path, monkeypatch, blobs):
 
 def quick(words):
     names = [Path(word).stem if word.endswith(".py") else word for word in words]
-    if "--data=survey.csv" in names:
+    if "train" in names and any(QUICK.get(name) is BLEND for name in names):
         names.remove("train")
     flags = [flag for name in QUICK if name in names for flag in QUICK[name]]
     if "train" in names and not any(word.startswith("--model") for word in words):
