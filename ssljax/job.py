@@ -124,7 +124,7 @@ class Job:
 
     def encode(self, dataset: Dataset) -> Dataset[NDArray]:
         """The stage `encode`: the rows as arrays, with any `validation` rows as the test set."""
-        dataset = encoders.encode(dataset, self.encoder, self.kind)
+        dataset = encoders.encode(dataset, self.encoder, self.kind, self._names_a_network())
         return dataset if self.validation is None else split.hold_out(dataset, self.validation)
 
     def split(self, dataset: Dataset[NDArray]) -> Problem:
@@ -176,6 +176,13 @@ class Job:
 
     def _learner_trainer(self, problem: Problem) -> LearnerTrainer:
         return LearnerTrainer(recipes.build(problem, self.choices), self.seed)
+
+    def _names_a_network(self) -> bool:
+        """Whether the job asks for a deep method, a model or a part of a network's training."""
+        deep = self.method != "auto" and recipes.find(self.method).model in ("cnn", "mlp")
+        parts = self.model, self.optimizer, self.steps
+        chosen = self.augment != "default" or self.preset != "default"
+        return deep or chosen or any(part is not None for part in parts)
 
     def _blends(self, problem: Problem) -> bool:
         """`auto` blends on vectors, unless the job names a part of a network's training."""

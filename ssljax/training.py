@@ -11,7 +11,7 @@ from typing import Any
 import flax.linen as nn
 import jax
 
-from ssljax import hyperparameters, report
+from ssljax import encoders, hyperparameters, report
 from ssljax.data import sources
 from ssljax.data.arrays import ArrayReader
 from ssljax.data.dataset import Dataset, FeatureReader
@@ -130,6 +130,7 @@ def _config(job: Job, dataset: Dataset, problem: Problem, trainer: Trainer) -> w
         "model": trainer.model_name,
         "task": problem.task.name,
         "kind": problem.kind.value,
+        **encoders.identity(dataset.encoder),
         **{name: getattr(job, name) for name in _DECISIVE},
         "max_error": None if job.max_error == "auto" else job.max_error,
         "labels": int(problem.labeled.sum()),

@@ -8,6 +8,8 @@ import hypothesis
 import numpy as np
 import pytest
 
+import tiny_encoders
+
 # Most of the suite's time is compilation, and these flags save a quarter of it.
 os.environ["XLA_FLAGS"] = " ".join(
     ["--xla_backend_optimization_level=1", "--xla_llvm_disable_expensive_passes=true"]
@@ -17,6 +19,7 @@ os.environ["XLA_FLAGS"] = " ".join(
 
 # Two workers fill two cores. More threads in the processes that they start would only spin.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["HF_HUB_OFFLINE"] = "1"  # No test may download a pretrained model.
 gc.set_threshold(100_000)  # Tracing makes many objects, and few of them in cycles.
 
 hypothesis.settings.register_profile("ssljax", derandomize=True, deadline=None, database=None)
@@ -33,6 +36,29 @@ def pytest_collection_modifyitems(items):
 def private_compilation_cache(tmp_path_factory):
     """Tests share compiled programs with their subprocesses, and never touch the user's cache."""
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["HF_HUB_CACHE"] = str(tmp_path_factory.mktemp("no_models"))
+
+
+@pytest.fixture(scope="session")
+def tiny_hub_cache(tmp_path_factory):
+    from ssljax.encoders.pretrained import files, table
+
+    families = {
+        table.ENGLISH: "bert",
+        table.MULTILINGUAL: "bert",
+        files.DEFAULTS["image"]: "dinov2",
+        files.DEFAULTS["sound"]: "whisper",
+    }
+    folder = tmp_path_factory.mktemp("hub")
+    tiny_encoders.write_hub(folder, families)
+    return folder
+
+
+@pytest.fixture
+def tiny_hub(tiny_hub_cache, monkeypatch):
+    """Puts tiny random models where the default encoders would be downloaded to."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tiny_hub_cache))
+    monkeypatch.setenv("HF_HUB_CACHE", str(tiny_hub_cache))
 
 
 @pytest.fixture(scope="session")

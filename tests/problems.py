@@ -8,7 +8,7 @@ from ssljax.data import arrays, split
 
 def dataset(*content):
     """From `x`, `y`, and optionally `x_test` and `y_test`."""
-    return encoders.encode(arrays.read(arrays.Arrays(*map(np.asarray, content))))
+    return encoders.encode(arrays.read(arrays.Arrays(*map(np.asarray, content))), "none")
 
 
 def problem(*content, seed=0, **options):

@@ -15,6 +15,8 @@ DEFAULT_DATA_DIR = "~/tensorflow_datasets"
 # The name of a column that tells the rows apart, and its cells.
 Ids = tuple[str, list[str]]
 
+Medium = Literal["image", "sound"]
+
 Rows = TypeVar("Rows")
 
 
@@ -39,7 +41,7 @@ class Files:
     """Rows that are files, or images in memory, and are not decoded yet."""
 
     items: Sequence[Path | Any]
-    medium: Literal["image", "sound"]
+    medium: Medium
 
     def __len__(self) -> int:
         return len(self.items)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 _SAMPLE_ROWS = 200
 _SMALL_SIDE = 64
 _BACKGROUND_SHARE = 0.3  # Of the pixels, which are nearly black or nearly white.
+_PAPER_SHARE = 0.7  # The same in a large image, where a medical scan has a background too.
 
 
 class Kind(enum.StrEnum):
@@ -38,8 +39,10 @@ def of_images(x: NDArray) -> Kind:
         return Kind.PHOTOGRAPHS if channels in (3, 4) else Kind.SIGNALS
     longer, shorter = max(height, width), min(height, width)
     shades = np.interp(sample, (sample.min(), sample.max()), (0, 1))
-    plain = max(np.mean(shades < 0.1), np.mean(shades > 0.9)) > _BACKGROUND_SHARE
+    background = max(np.mean(shades < 0.1), np.mean(shades > 0.9))
     if x.dtype == np.uint8:
-        return Kind.HANDWRITING if plain or longer <= _SMALL_SIDE else Kind.PHOTOGRAPHS
+        drawn = longer <= _SMALL_SIDE or background > _PAPER_SHARE
+        return Kind.HANDWRITING if drawn else Kind.PHOTOGRAPHS
+    plain = background > _BACKGROUND_SHARE
     small_square = longer <= min(_SMALL_SIDE, 2 * shorter)
     return Kind.HANDWRITING if plain and small_square and sample.max() > 0 else Kind.SIGNALS

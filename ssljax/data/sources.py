@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ssljax.data import arrays, catalog, files, images
+from ssljax.data import arrays, catalog, files, folders, images, sounds
 from ssljax.data.arrays import ArrayReader, Arrays
 from ssljax.data.dataset import DEFAULT_DATA_DIR, Dataset, FeatureReader, Features, ReadOptions
+from ssljax.data.kinds import Kind
 from ssljax.types import InputError
 
 SOURCES = (
     f"digits, {', '.join(catalog.DOWNLOADS)}, tfds:NAME, a table (CSV, TSV, xlsx or Parquet), an "
-    ".npz file, or a folder of images or IDX files"
+    ".npz file, or a folder of images, sounds or IDX files"
 )
 _TABLES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".parquet")
 _TABLE_OPTIONS = (
@@ -39,6 +40,8 @@ def read(source: str, options: ReadOptions | None = None) -> Dataset:
         return reader.read(path, options)
     if form == "images":
         return images.read(path, options)
+    if form == "sounds":
+        return sounds.read(path, options)
     content = _read_arrays(source, options.data_dir)
     if options.test_data:
         test = _read_arrays(options.test_data, options.data_dir)
@@ -71,11 +74,19 @@ def load_features(
     source = str(source)
     if _form(source) == "arrays":
         x = _read_arrays(source, data_dir, only_x=True).x
-        return Features(arrays.checked_features(x, "x"))
+        return array_features(x, reader)
     if isinstance(reader.reader, ArrayReader):
         raise InputError(f"This model needs an .npz file, as in its training, and not {source}.")
     options = ReadOptions(encoding=encoding, date_order=date_order)
     return reader.read(Path(source).expanduser(), options)
+
+
+def array_features(rows: Any, reader: FeatureReader | None) -> Features:
+    """An array counts as encoded already, unless it holds images for a model of embeddings."""
+    x = arrays.checked_features(np.asarray(rows), "x")
+    if reader is None or not isinstance(reader.reader, images.ImageFolderReader):
+        return Features(x)
+    return reader.read(x) if reader.encoder.kind == Kind.EMBEDDINGS and x.ndim == 4 else Features(x)
 
 
 def is_array(rows: Any) -> bool:
@@ -83,6 +94,8 @@ def is_array(rows: Any) -> bool:
     if hasattr(rows, "columns") or isinstance(rows, str | Path):
         return False
     first = rows[0] if isinstance(rows, list | tuple) and rows else rows
+    if isinstance(first, np.ndarray) and first is not rows and first.ndim > 1:
+        return all(np.shape(row) == first.shape for row in rows)
     return not hasattr(first, "getbands") and np.asarray(first).dtype.kind in "biuf"
 
 
@@ -91,8 +104,12 @@ def _form(source: str) -> str:
     path = Path(source).expanduser()
     if source in ("digits", *catalog.DOWNLOADS) or source.startswith("tfds:"):
         return "arrays"
+    if path.is_dir() and files.holds_idx_files(path):
+        return "arrays"
     if path.is_dir():
-        return "arrays" if files.holds_idx_files(path) else "images"
+        return f"{folders.medium_of(folders.files_below(path))}s"
+    if path.is_file() and any(path.suffix.lower() in known for known in folders.SUFFIXES.values()):
+        return f"{folders.medium_of([path])}s"
     if path.is_file() and path.suffix.lower() in (".npz", *_TABLES):
         return "arrays" if path.suffix.lower() == ".npz" else "table"
     cause = "is not a kind of file that ssljax reads" if path.exists() else "does not exist"

@@ -56,7 +56,11 @@ class Units:
         scale = np.where(scale > np.finfo(np.float32).tiny, scale, 1)
         if unscaled is not None:
             # A text's weights have length 1. Standardizing them would blow up the rarest words.
-            scale = np.where(unscaled, _WORD_SCALE, scale)
+            common = _WORD_SCALE
+            if kind == Kind.EMBEDDINGS:
+                # Some models' embeddings lie far closer together than others'.
+                common *= float(np.linalg.norm(_sample(x)[:, unscaled].std(axis=0))) or 1
+            scale = np.where(unscaled, common, scale)
         return dataclasses.replace(
             units, offset=offset.astype(np.float32), scale=scale.astype(np.float32)
         )

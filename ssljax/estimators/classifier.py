@@ -68,7 +68,8 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
         """Trains the method and its baseline.
 
         Args:
-            X: An array of vectors or images, a sparse matrix or a DataFrame.
+            X: An array of vectors or images, a sparse matrix, a DataFrame, or a list of texts, of
+                images or of paths.
             y: A label for each row, or the marker of an unlabeled one.
             groups: Rows that share a value stay on one side of every split.
 

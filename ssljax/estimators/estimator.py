@@ -12,9 +12,10 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from ssljax import training
-from ssljax.data import arrays
+from ssljax.data import arrays, lists
 from ssljax.data.arrays import ArrayReader
 from ssljax.data.dataset import Dataset, ReadOptions
+from ssljax.data.images import ImageFolderReader
 from ssljax.data.kinds import Kind
 from ssljax.data.limits import require_within
 from ssljax.encoders import latent
@@ -66,6 +67,8 @@ class Estimator(BaseEstimator):
             dataset = reader.read_frame(X, ReadOptions())
             validate_data(self, X, skip_check_array=True)
             return dataset
+        if listed := lists.read(X):
+            return listed
         x = validate_data(self, X, accept_sparse="csr", allow_nd=True)
         if sparse.issparse(x) and x.shape[1] > latent.WIDEST_DENSE and job.model != "naive_bayes":
             encoder = latent.LatentAxes.fit(x)
@@ -82,7 +85,8 @@ class Estimator(BaseEstimator):
             x = validate_data(self, X, reset=False, accept_sparse="csr", allow_nd=True)
             reduces = isinstance(reader.encoder, latent.LatentAxes)
             return reader.encoder.encode(x if reduces else _dense(x)).x
-        if hasattr(self, "n_features_in_") and not hasattr(X, "columns"):
+        images = isinstance(reader.reader, ImageFolderReader)
+        if hasattr(self, "n_features_in_") and not (images or hasattr(X, "columns")):
             X = self._as_records(X)
         return reader.read(X).x
 

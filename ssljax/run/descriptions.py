@@ -21,10 +21,13 @@ from ssljax.types import InputError
 _READERS_AND_ENCODERS = {
     "ArrayReader": "ssljax.data.arrays",
     "ImageFolderReader": "ssljax.data.images",
+    "SoundFolderReader": "ssljax.data.sounds",
     "TableReader": "ssljax.data.tables.reader",
     "Unchanged": "ssljax.encoders.unchanged",
     "Pixels": "ssljax.encoders.pixels",
     "Columns": "ssljax.encoders.columns",
+    "EmbeddedTable": "ssljax.encoders.pretrained.table",
+    "EmbeddedFiles": "ssljax.encoders.pretrained.files",
 }
 # A saved model holds no code, so this stands where the module was.
 OWN_MODULE = {"class": "your own module"}

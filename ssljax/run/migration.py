@@ -102,6 +102,7 @@ def result(content: Document) -> Document:
     return content | {
         "task": Classification.name,
         "encoder": "none",
+        "encoder_revision": None,
         "metric": Classification.metric,
         "test_metrics": metrics("test_accuracy"),
         "baseline_metrics": metrics("baseline_accuracy"),

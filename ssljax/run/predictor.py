@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from ssljax import models
-from ssljax.data import arrays, files, sources
+from ssljax.data import files, sources
 from ssljax.data.dataset import FeatureReader, Features
 from ssljax.data.kinds import Kind
 from ssljax.data.labels import Label
@@ -122,7 +122,7 @@ class Predictor:
         if isinstance(x, Features):
             return x
         if self.reader is None or sources.is_array(x):
-            return Features(arrays.checked_features(np.asarray(x), "x"))
+            return sources.array_features(x, self.reader)
         if isinstance(x, str | Path):
             return sources.load_features(x, self.reader)
         return self.reader.read(x)

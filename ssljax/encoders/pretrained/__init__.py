@@ -1,0 +1,1 @@
+"""Encoders that embed text, photographs and sound with a pretrained transformer."""
