@@ -14,18 +14,22 @@ from ssljax.numerics import blocks
 from ssljax.numerics.exact import einsum
 from ssljax.types import PyTree, pytree, static
 
+# Each component has a matrix of its own, or a diagonal of its own, or all share one matrix.
 COVARIANCES = ("full", "diag", "tied")
 
 
 @pytree
 class Mixture:
-    """A mixture of K Gaussians in D dimensions.
+    """A mixture of K Gaussians in D dimensions. `fit` returns one.
 
-    Attributes:
-        weights: `[K]`, summing to 1.
-        means: `[K, D]`.
+    Args:
+        weights: Each component's share, `[K]`. They sum to 1.
+        means: Each component's center, `[K, D]`.
         covariances: `[K, D, D]` if full, `[K, D]` if diag, and `[D, D]` if tied.
-        covariance: Which of the three it is.
+        covariance: Which of the three `COVARIANCES` it has.
+
+    Example:
+        >>> standard_normal = Mixture(jnp.ones(1), jnp.zeros((1, 2)), jnp.ones((1, 2)), "diag")
     """
 
     weights: Array
@@ -50,19 +54,52 @@ class Components:
 
 @jax.jit
 def log_prob(mixture: Mixture, x: ArrayLike) -> Array:
-    """The log density of each row, `[N]`."""
+    """Computes the log of the mixture's density at each row.
+
+    Args:
+        mixture: A fitted mixture of K components.
+        x: The rows, `[N, D]`.
+
+    Returns:
+        `log p(x)`, `[N]`.
+
+    Example:
+        >>> outliers = log_prob(fit(key, x, num_components=3), x) < -10
+    """
     return _map_log_joint(partial(jax.nn.logsumexp, axis=1), mixture, x)
 
 
 @jax.jit
 def posterior(mixture: Mixture, x: ArrayLike) -> Array:
-    """The probability that each row came from each component, `[N, K]`."""
+    """Computes the probability that each row came from each component.
+
+    Args:
+        mixture: A fitted mixture of K components.
+        x: The rows, `[N, D]`.
+
+    Returns:
+        `p(k | x)`, `[N, K]`. Each row sums to 1.
+
+    Example:
+        >>> sizes = posterior(fit(key, x, num_components=3), x).sum(axis=0)
+    """
     return _map_log_joint(jax.nn.softmax, mixture, x)
 
 
 @jax.jit
 def assign(mixture: Mixture, x: ArrayLike) -> tuple[Array, Array, Array]:
-    """Each row's most likely component, its posterior and their joint log density, all `[N]`."""
+    """Finds each row's most likely component, without making an `[N, K]` array.
+
+    Args:
+        mixture: A fitted mixture of K components.
+        x: The rows, `[N, D]`.
+
+    Returns:
+        The component k, its posterior `p(k | x)` and the log density `log p(x, k)`, all `[N]`.
+
+    Example:
+        >>> cluster, probability, density = assign(fit(key, x, num_components=3), x)
+    """
 
     def best(joint: Array) -> tuple[Array, Array, Array]:
         return joint.argmax(axis=1), jax.nn.softmax(joint).max(axis=1), joint.max(axis=1)

@@ -38,6 +38,13 @@ def fit(
         max_iter: The most EM iterations. 0 returns the start.
         tol: Stop once the mean log-likelihood changes by less. 0 runs every iteration.
         regularization: The share of each feature's variance added to every component's.
+
+    Returns:
+        The fitted mixture.
+
+    Example:
+        >>> fit(key, jax.random.normal(key, (100, 2)), num_components=3).means.shape
+        (3, 2)
     """
     if covariance not in COVARIANCES:
         raise ValueError(f"covariance must be one of {COVARIANCES}, not {covariance!r}.")
@@ -67,7 +74,21 @@ def refit(
     *,
     regularization: ArrayLike = _REGULARIZATION,
 ) -> Mixture:
-    """Continues EM from `mixture`. The other arguments are those of `fit`."""
+    """Continues EM from a mixture, for instance after the rows have moved.
+
+    Args:
+        mixture: The start.
+        x: The rows, `[N, D]`.
+        max_iter: The most EM iterations.
+        tol: Stop once the mean log-likelihood changes by less. 0 runs every iteration.
+        regularization: The share of each feature's variance added to every component's.
+
+    Returns:
+        A mixture with the same shapes.
+
+    Example:
+        >>> moved = refit(fit(key, x, num_components=3), x + 0.1, max_iter=5)
+    """
     rows = as_rows(x)
     center = rows.mean(axis=0)
     centered = rows - center

@@ -22,11 +22,23 @@ def follow(average: Array, values: Array, evidence: Evidence, decay: ArrayLike) 
 
 @pytree
 class Curriculum:
-    """FlexMatch's thresholds (Zhang et al. 2021): lower for the classes that lag.
+    """FlexMatch's thresholds (Zhang et al. 2021), which are lower for the classes that lag.
 
-    Class c has `threshold · β/(2 - β)`, where β is its count of rows over the largest count, or
-    over the rows never counted if they are more. A row counts for its latest class that passed
-    `threshold` itself. `init` takes all the rows, and `update` needs `evidence.index`.
+    The state remembers, for each row of the data, the last class that it was given with a
+    probability above `threshold`. Class c then has the threshold `threshold · β/(2 - β)`. Here β is
+    its count of such rows, divided by the largest count, or by the number of rows without a class
+    if that is larger.
+
+    `init` takes all the rows of the data. `update` takes a batch, and needs `evidence.index`.
+
+    Args:
+        threshold: The threshold of the class that is learned best.
+
+    Example:
+        >>> state = Curriculum().init(key, Evidence(jnp.full(3, -1), jnp.zeros((3, 2))))
+        >>> batch = Evidence(jnp.array([-1]), jnp.array([[0.0, 9.0]]), index=jnp.array([2]))
+        >>> Curriculum().update(state, batch)[0].labels.tolist()
+        [1]
     """
 
     threshold: float = traced(0.95, high=1)
@@ -57,9 +69,20 @@ class Curriculum:
 
 @pytree
 class SelfAdaptive:
-    """FreeMatch's thresholds (Wang et al. 2023): `τ · p_c / max p`.
+    """FreeMatch's thresholds (Wang et al. 2023), which rise as the model grows surer.
 
-    τ is the moving average of the confidence, and p of the probabilities. Both start at 1/C.
+    Class c has the threshold `τ · p_c / max p`. The state is τ, the moving average of the unlabeled
+    rows' confidence, and p, that of their probabilities. Both start at 1/C.
+
+    Args:
+        decay: The share of each average that an update keeps.
+
+    Example:
+        >>> evidence = Evidence(jnp.array([-1, -1]), jnp.log(jnp.array([[0.6, 0.4], [0.1, 0.9]])))
+        >>> selector = SelfAdaptive(decay=0.0)
+        >>> selection, state = selector.update(selector.init(key, evidence), evidence)
+        >>> selection.labels.tolist()
+        [0, 1]
     """
 
     decay: float = traced(0.999, high=1)
@@ -79,9 +102,21 @@ class SelfAdaptive:
 
 @pytree
 class SoftWeight:
-    """SoftMatch's weights (Chen et al. 2023): `exp(-min(confidence - m, 0)² / (2v/4))`.
+    """SoftMatch's weights (Chen et al. 2023), which fall off below the usual confidence.
 
-    m and v are moving averages of the confidence's mean and variance, from 1/C and 1.
+    A row's weight is multiplied by `exp(-min(confidence - m, 0)² / (2v/4))`. The state is m and v,
+    the moving averages of the mean and the variance of the unlabeled rows' confidence. They start
+    at 1/C and 1.
+
+    Args:
+        decay: The share of each average that an update keeps.
+
+    Example:
+        >>> evidence = Evidence(jnp.array([-1, -1]), jnp.log(jnp.array([[0.6, 0.4], [0.1, 0.9]])))
+        >>> selector = SoftWeight(decay=0.0)
+        >>> selection, state = selector.update(selector.init(key, evidence), evidence)
+        >>> print(selection.weight.round(2))
+        [0.37 1.  ]
     """
 
     decay: float = traced(0.999, high=1)
@@ -106,14 +141,24 @@ class SoftWeight:
 
 @pytree
 class Aligned:
-    """Distribution alignment (Berthelot et al. 2020): `selector` sees `p · (prior / p̄)^alignment`.
+    """Distribution alignment (Berthelot et al. 2020), which favors classes that are seldom chosen.
 
-    p̄ is the moving average of the probabilities on the unlabeled rows.
+    `selector` sees the probabilities `p · (prior / p̄)^alignment` in place of p, where p̄ is the
+    moving average of the unlabeled rows' probabilities.
 
-    Attributes:
-        prior: Each class's share of the unlabeled rows. By default, its share of the labels that
-            `init` sees, with one more for each class.
+    Args:
+        selector: The rule that judges the aligned probabilities.
+        prior: Each class's share of the unlabeled rows. By default, it is the class's share of the
+            labels that `init` sees, with one label added to each class.
         alignment: From 0, which changes nothing, to 1.
+        decay: The share of the average that an update keeps.
+
+    Example:
+        >>> evidence = Evidence(jnp.array([-1, -1]), jnp.log(jnp.array([[0.6, 0.4], [0.1, 0.9]])))
+        >>> selector = Aligned(Confidence(0.7), decay=0.0)
+        >>> selection, state = selector.update(selector.init(key, evidence), evidence)
+        >>> selection.labels.tolist()
+        [0, 1]
     """
 
     selector: Selector
@@ -153,10 +198,14 @@ class AlignedSoftWeight:
         threshold: A row whose own class is no more probable than this gets weight 0.
         prior: The shares that alignment aims for. By default they are equal, as published.
         alignment: From 0, which aligns nothing, to 1.
-        decay: Of all the moving averages.
+        decay: The share of each moving average that an update keeps.
 
     Example:
-        >>> softmatch = Match(augment.Photo(), AlignedSoftWeight())
+        >>> evidence = Evidence(jnp.array([-1, -1]), jnp.log(jnp.array([[0.6, 0.4], [0.1, 0.9]])))
+        >>> selector = AlignedSoftWeight(threshold=0.7)
+        >>> selection, state = selector.update(selector.init(key, evidence), evidence)
+        >>> selection.labels.tolist()
+        [-1, 1]
     """
 
     threshold: float = traced(0.0, high=1)

@@ -20,7 +20,7 @@ class Coverage:
 
     Its methods take rows `[N, D]`, and stay in NumPy if they and the state are NumPy arrays.
 
-    Attributes:
+    Args:
         centers: Each cell's center, which is the mean of at least ten distinct rows, `[K, D]`.
         reach: How far from its center a familiar row may lie, or -1 if no row may, `[K]`.
         low: The least familiar value of each feature, `[D]`.
@@ -36,17 +36,38 @@ class Coverage:
     high: Any
 
     def nearest(self, x: Any) -> tuple[Any, Any]:
-        """Each row's cell, `int[N]`, and its distance from that cell's center, `[N]`."""
+        """Finds the cell of each row.
+
+        Args:
+            x: The rows, `[N, D]`.
+
+        Returns:
+            Each row's cell, `int[N]`, and its distance from that cell's center, `[N]`.
+        """
         centers = self.centers - self.centers[0]  # Products of large values would lose digits.
         cell = ((centers**2).sum(axis=1) - 2 * (x - self.centers[0]) @ centers.T).argmin(axis=1)
         return cell, ((x - self.centers[cell]) ** 2).sum(axis=1) ** 0.5
 
     def out_of_range(self, x: Any) -> Any:
-        """The values that are out of their feature's range, `bool[N, D]`."""
+        """Marks the values that are out of their feature's range.
+
+        Args:
+            x: The rows, `[N, D]`.
+
+        Returns:
+            A boolean mask, `[N, D]`.
+        """
         return (x < self.low) | (x > self.high)
 
     def covers(self, x: Any) -> Any:
-        """The familiar rows, `bool[N]`."""
+        """Marks the rows that are within their cell's reach, and have no value out of range.
+
+        Args:
+            x: The rows, `[N, D]`.
+
+        Returns:
+            A boolean mask, `[N]`.
+        """
         cell, distance = self.nearest(x)
         return (distance <= self.reach[cell]) & ~self.out_of_range(x).any(axis=1)
 
@@ -59,7 +80,7 @@ class Familiar:
     labeled row, it is about as near the cell's center as labeled rows are, and each feature is
     near the range that `init` saw. The state is a `Coverage`, which also judges new rows.
 
-    Attributes:
+    Args:
         cells: The most cells. About one for every eight labels works well.
         reach: How much further out than 95% of the labeled rows a row may lie, as a factor.
         margin: How far out of a feature's range a value may lie, as a share of that range.

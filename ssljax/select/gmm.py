@@ -16,7 +16,7 @@ class GMM:
     `init` fits the mixture to `evidence.features`, and the mixture is the state. Later in a
     chain, this keeps the rows whose proposed class is their cluster's.
 
-    Attributes:
+    Args:
         num_clusters: The mixture's components.
         purity: One class must hold more than this share of a cluster's labeled rows.
         threshold: A row's posterior for its cluster must be above this.
@@ -26,6 +26,13 @@ class GMM:
         regularization: The share of each feature's variance added to every component's.
         max_iter: The most EM iterations in `init`.
         refit_iter: EM iterations in each `update`, for features that change during training.
+
+    Example:
+        >>> features = jnp.array([[0.0], [0.1], [5.0], [5.1]])
+        >>> evidence = Evidence(jnp.array([0, -1, 1, -1]), jnp.zeros((4, 2)), features)
+        >>> selector = GMM(num_clusters=2)
+        >>> selector.update(selector.init(key, evidence), evidence)[0].labels.tolist()
+        [0, 0, 1, 1]
     """
 
     num_clusters: int = static(60, low=1)

@@ -17,6 +17,10 @@ def confidence_mask(probs: ArrayLike, threshold: ArrayLike) -> Array:
 
     Returns:
         A boolean mask, `[N]`.
+
+    Example:
+        >>> confidence_mask(jnp.array([[0.6, 0.4], [0.1, 0.9]]), 0.8).tolist()
+        [False, True]
     """
     return jnp.asarray(probs).max(axis=-1) > threshold
 
@@ -33,6 +37,10 @@ def percentile_mask(
 
     Returns:
         A boolean mask, `[N]`.
+
+    Example:
+        >>> percentile_mask(jnp.array([3.0, 1.0, 4.0, 2.0]), 50).tolist()
+        [True, False, True, False]
     """
     order, among = _ranked(scores, among)
     count = among.sum()
@@ -51,6 +59,10 @@ def top_k_mask(scores: ArrayLike, k: ArrayLike, among: ArrayLike | None = None) 
 
     Returns:
         A boolean mask, `[N]`.
+
+    Example:
+        >>> top_k_mask(jnp.array([3.0, 1.0, 4.0, 3.0]), 2).tolist()
+        [True, False, True, False]
     """
     order, among = _ranked(scores, among)
     bound = _kth_largest(order, k, among)
@@ -81,6 +93,14 @@ def dominated_clusters(
     Returns:
         Whether each cluster is dominated, `bool[K]`, and its majority class, `int[K]`. A cluster
         without labeled rows is never dominated.
+
+    Example:
+        >>> cluster, labels = jnp.array([0, 0, 1, 1]), jnp.array([1, 1, 0, 1])
+        >>> dominated, majority = dominated_clusters(
+        ...     cluster, labels, labels >= 0, num_clusters=2, num_classes=2, purity=0.87
+        ... )
+        >>> dominated.tolist(), majority.tolist()
+        ([True, False], [1, 0])
     """
 
     def tally(block: tuple[Array, ...], real: Array) -> Array:

@@ -25,7 +25,16 @@ class _Stateless:
 
 @pytree
 class Confidence(_Stateless):
-    """Keeps the rows whose proposed class has a probability above `threshold` (Scudder 1965)."""
+    """Keeps the rows whose proposed class has a probability above `threshold` (Scudder 1965).
+
+    Args:
+        threshold: The bound on the probability, which is exclusive.
+
+    Example:
+        >>> evidence = Evidence(jnp.array([-1, -1]), jnp.log(jnp.array([[0.6, 0.4], [0.1, 0.9]])))
+        >>> Confidence(0.8).update((), evidence)[0].labels.tolist()
+        [-1, 1]
+    """
 
     threshold: float = traced(0.95, high=1)
 
@@ -35,12 +44,19 @@ class Confidence(_Stateless):
 
 @pytree
 class Percentile(_Stateless):
-    """Keeps the rows whose logit margin is at or above a percentile (the paper's section 4.1.1).
+    """Keeps the rows whose logit margin is at or above a percentile (Lin et al., section 4.1.1).
 
-    Attributes:
+    The margin is the proposed class's logit less the largest of the other logits.
+
+    Args:
         percentile: 75 keeps the best quarter, and 0 keeps all.
         per_class: Rank within each proposed class, so that hard classes are not starved.
         rank_labeled: Let labeled rows compete too, as the paper's text has it.
+
+    Example:
+        >>> evidence = Evidence(jnp.array([-1, -1]), jnp.log(jnp.array([[0.6, 0.4], [0.1, 0.9]])))
+        >>> Percentile(50).update((), evidence)[0].labels.tolist()
+        [-1, 1]
     """
 
     percentile: float = traced(75.0, high=100)
@@ -56,7 +72,16 @@ class Percentile(_Stateless):
 
 @pytree
 class TopK(_Stateless):
-    """Keeps the `k` unlabeled rows with the largest logit margin."""
+    """Keeps the `k` unlabeled rows with the largest logit margin.
+
+    Args:
+        k: How many rows to keep. Of rows that tie, the earlier ones are kept.
+
+    Example:
+        >>> evidence = Evidence(jnp.array([-1, -1]), jnp.log(jnp.array([[0.6, 0.4], [0.1, 0.9]])))
+        >>> TopK(1).update((), evidence)[0].labels.tolist()
+        [-1, 1]
+    """
 
     k: int = traced(100)
 
@@ -66,7 +91,14 @@ class TopK(_Stateless):
 
 @pytree
 class Agree(_Stateless):
-    """Keeps the rows whose proposed class is the classifier's. `agree=False` keeps them all."""
+    """Keeps the rows whose proposed class is also the classifier's. It follows another selector.
+
+    Args:
+        agree: False keeps every row, so that a sweep can turn the rule off.
+
+    Example:
+        >>> selector = chain(GMM(num_clusters=60), Agree())
+    """
 
     agree: bool = traced(True)
 
@@ -76,7 +108,16 @@ class Agree(_Stateless):
 
 @pytree
 class Weighted(_Stateless):
-    """Weighs each row by the probability of its proposed class. `weighted=False` does nothing."""
+    """Multiplies each row's weight by the probability of its proposed class.
+
+    Args:
+        weighted: False leaves the weights as they are, so that a sweep can turn the rule off.
+
+    Example:
+        >>> evidence = Evidence(jnp.array([0, -1]), jnp.zeros((2, 2)))
+        >>> Weighted().update((), evidence)[0].weight.tolist()
+        [1.0, 0.5]
+    """
 
     weighted: bool = traced(True)
 

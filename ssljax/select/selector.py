@@ -13,13 +13,18 @@ from ssljax.types import UNLABELED, PyTree, Selection, pytree
 class Evidence:
     """What is known about each row.
 
-    Attributes:
+    Args:
         labels: The given classes, and -1 where there is none, `int[N]`. A row with any other label
             outside the classes, such as -100 or 255, is ignored: it always gets weight 0.
         logits: The classifier's scores before the softmax, `[N, C]`.
         features: Where the rows lie, `[N, D]`. Only `GMM` and `Familiar` need them.
         index: Where each row of a batch stands in the data, `int[N]`. Only `Curriculum` needs it.
         held_out: Classes that the classifier has not seen, or -1, `int[N]`. Only for `Trusted`.
+
+    Example:
+        >>> evidence = Evidence(labels=jnp.array([0, -1, -100]), logits=jnp.zeros((3, 2)))
+        >>> evidence.unlabeled.tolist()
+        [False, True, False]
     """
 
     labels: Array
@@ -53,12 +58,29 @@ class Selector(Protocol):
     """
 
     def init(self, key: Array, evidence: Evidence) -> PyTree:
-        """Returns the first state."""
+        """Makes the first state, and fits whatever the rule fits.
+
+        Args:
+            key: For a rule that draws random numbers.
+            evidence: What is known about each row.
+
+        Returns:
+            The state, which is a pytree of arrays.
+        """
 
     def update(
         self, state: PyTree, evidence: Evidence, selection: Selection | None = None
     ) -> tuple[Selection, PyTree]:
-        """Narrows `selection`, or proposes targets if there is none. Given labels pass through."""
+        """Chooses among the rows. A row with a given label always keeps it, with weight 1.
+
+        Args:
+            state: What `init` or the last `update` returned.
+            evidence: What is known about each row.
+            selection: An earlier selector's choice, to narrow. Without one, targets are proposed.
+
+        Returns:
+            Each row's target and weight, and the next state.
+        """
 
 
 @pytree

@@ -133,7 +133,7 @@ class Trusted:
     `init` finds the threshold from `evidence.held_out`, and it is the state. It holds for the model
     that gave `init` its logits.
 
-    Attributes:
+    Args:
         max_error: The largest share of wrong rows to allow.
         confidence: The probability with which the bound must hold.
 
