@@ -27,6 +27,8 @@ class Problem:
         groups: A number for each row. Rows that share one stay on one side of every split.
         source_rows: Where each row stands in the data set.
         x_test, y_test: The test rows and their labels, if there are any.
+        views: The columns of each embedding in a row: one for each column of text, two for an
+            image. Any other features follow the last.
     """
 
     x: NDArray
@@ -38,6 +40,7 @@ class Problem:
     source_rows: NDArray
     x_test: NDArray | None = None
     y_test: NDArray | None = None
+    views: tuple[slice, ...] = ()
 
     @property
     def kind(self) -> Kind:

@@ -54,6 +54,7 @@ def split(
         source_rows=np.arange(len(y))[rows],
         x_test=x_test,
         y_test=y_test,
+        views=getattr(dataset.encoder, "views", ()),
     )
 
 

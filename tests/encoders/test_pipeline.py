@@ -64,12 +64,12 @@ def test_a_table_s_text_is_embedded_beside_its_other_columns(tiny_hub):
     assert "  Empty, and embedded as a text of no words: 1" in dataset.notes
     problem = job.split(dataset)
     variances = problem.units(problem.x).var(axis=0)
-    assert problem.kind == Kind.EMBEDDINGS
+    assert (problem.kind, problem.views) == (Kind.EMBEDDINGS, (slice(0, tiny_encoders.WIDTH),))
     assert (variances[:-1].sum(), variances[-1]) == pytest.approx((16, 1), rel=1e-3)
 
 
 def test_a_run_on_text_records_its_encoder_resumes_and_predicts_raw_text(tiny_hub, monkeypatch):
-    job = Job(write_table(), workdir="run")
+    job = Job(write_table(), workdir="run", **QUICK)
     result = train(job)
     assert (result["encoder"], result["encoder_revision"]) == (table.ENGLISH, "0" * 40)
     saved = json.loads(Path("run/model/model.json").read_text())["reader"]["encoder"]["embedder"]
@@ -83,13 +83,17 @@ def test_a_run_on_text_records_its_encoder_resumes_and_predicts_raw_text(tiny_hu
         "The column 'text' is blank, which it never was in training": pytest.approx([True, False])
     }
     with pytest.raises(InputError, match="belongs to a different run"):
-        train(Job("t.csv", workdir="run", encoder="none"))
+        train(Job("t.csv", workdir="run", encoder="none", **QUICK))
 
 
 def test_a_folder_of_photographs_trains_and_predicts_any_form_of_image(models):
     data = write_folder("photos", PHOTOGRAPHS, COLORS, ".png")
     result = train(Job(data, encoder=str(models / "vit"), workdir="run", **QUICK))
     assert result["encoder"] == str(models / "vit")
+    job = Job(data, encoder=str(models / "vit"))
+    problem = job.split(job.load())
+    lengths = [np.linalg.norm(problem.x[0, view]) for view in problem.views]
+    assert lengths == pytest.approx([2**-0.5] * 2)
     model, (new, colors) = ssljax.load("run"), tiny_encoders.photographs(4, seed=1)
     ragged = [new[0], new[1, :20], new[2], new[3]]
     for form in (new, ragged, list(map(Image.fromarray, new))):

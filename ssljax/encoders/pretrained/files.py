@@ -51,6 +51,13 @@ class EmbeddedFiles:
         """Marks all the features, whose distances standardizing would distort."""
         return np.ones(self.width, bool)
 
+    @property
+    def views(self) -> tuple[slice, ...]:
+        """The two halves of an image's embedding, or the whole of a sound's."""
+        if isinstance(self.embedder, ImageEmbedder):
+            return slice(0, self.width // 2), slice(self.width // 2, self.width)
+        return (slice(0, self.width),)
+
     def encode(self, rows: Files) -> Features:
         """The embeddings, `float32[N, width]`. A silent clip counts as unusual."""
         require_within(len(rows) * self.width, "values (rows times features)", "The data")

@@ -70,6 +70,11 @@ class EmbeddedTable:
         return np.concatenate([np.ones(self.width * len(self.texts), bool), self.others.unscaled])
 
     @property
+    def views(self) -> tuple[slice, ...]:
+        """The features of each column of text."""
+        return tuple(slice(i * self.width, (i + 1) * self.width) for i in range(len(self.texts)))
+
+    @property
     def feature_columns(self) -> list[str]:
         """The name of the column that each feature comes from."""
         embedded = [column for column in self.texts for _ in range(self.width)]
