@@ -16,7 +16,7 @@ from ssljax.data.dataset import Dataset
 from ssljax.job import Job
 from ssljax.types import UNLABELED
 
-_ALL = "pi,pseudo_label,mean_teacher,vat,fixmatch,flexmatch,freematch,softmatch"
+_ALL = "pi,pseudo_label,mean_teacher,vat,balanced_match,fixmatch,flexmatch,freematch,softmatch"
 _METHODS = flags.DEFINE_list("methods", _ALL, "Those of `ssljax methods`.")
 _LABELS = flags.DEFINE_list("labels", "10,20,100,600", "The numbers of labels.")
 flags.register_validator("labels", lambda v: all(map(str.isdecimal, v)), "Give whole numbers.")

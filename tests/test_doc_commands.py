@@ -44,6 +44,7 @@ QUICK = {
     "sweep": ["--validation=100", "--steps=20", "--set=rounds=2", "--model=logistic"],
     "publish": ["--workdir=out"],
     "few_labels": [*IMAGES, "--labels=20", "--methods=pi", "--augment=none", "--seeds=0"],
+    "class_shares": IMAGES,
     "classical": [*IMAGES, "--only=label_spreading"],
     "tables": [*BINARY, "--tables=full.csv:5"],
     **dict.fromkeys(("reproduce", "table1", "ablation", "visual_words"), IMAGES),

@@ -9,8 +9,9 @@ from jax import Array
 from ssljax.learners.gradient import Gradient
 from ssljax.learners.learner import Learner, Plan, State
 from ssljax.learners.propagation import Propagation
+from ssljax.methods import BalancedMatch
 from ssljax.models import Network
-from ssljax.types import UNLABELED, Batch, Data, Metrics, Selection, pytree, static
+from ssljax.types import Batch, Data, Metrics, Selection, pytree, static
 
 
 @pytree
@@ -20,6 +21,9 @@ class HeadStart:
     A network misplaces a form that no label shows, such as a crossed 7, and then confirms its own
     mistake. A graph reaches that form through the rows in between, and the network mends the
     graph's errors, which are of another kind. A sudden handover would shake that form loose again.
+
+    The graph gives each class about its share of the labels. So it teaches nothing where
+    `BalancedMatch` finds that the unlabeled rows have other shares.
 
     Attributes:
         head_start: The part of the run after which the share is 0. With 0, no graph is built.
@@ -41,12 +45,14 @@ class HeadStart:
         return self.learner.plan
 
     def init(self, key: Array, data: Data) -> State:
+        state = self.learner.init(key, data)
         if not self.head_start:
-            return replace(self.learner.init(key, data), selector=data.labels)
+            return replace(state, selector=data.labels)
         target = self.teacher.end_round(self.teacher.init(key, data), data)[0].variables["target"]
-        reached = target.max(axis=1) > target.min(axis=1)
-        classes = jnp.where(reached, target.argmax(axis=1), UNLABELED)
-        return replace(self.learner.init(key, data), selector=classes)
+        taught = target.max(axis=1) > target.min(axis=1)
+        if isinstance(self.learner.method, BalancedMatch):
+            taught &= ~self.learner.method.shifted(state.method)
+        return replace(state, selector=jnp.where(taught, target.argmax(axis=1), data.labels))
 
     def step(self, state: State, batch: Batch) -> tuple[State, Metrics]:
         # The batch is in random order, so its first rows are a fair sample.

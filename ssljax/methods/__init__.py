@@ -1,6 +1,7 @@
 """Methods: the loss of one batch, a file each."""
 
 from ssljax.methods.autoencoder import Autoencoder
+from ssljax.methods.balanced_match import BalancedMatch
 from ssljax.methods.gan import GAN
 from ssljax.methods.match import Match
 from ssljax.methods.mean_teacher import MeanTeacher
@@ -20,6 +21,7 @@ __all__ = [
     "S3VM",
     "VAT",
     "Autoencoder",
+    "BalancedMatch",
     "Forward",
     "Match",
     "MeanTeacher",

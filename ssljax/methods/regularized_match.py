@@ -80,6 +80,10 @@ class RegularizedMatch(Match):
 
         probs = jax.nn.softmax(strong)
         average = follow(state[1], _with_votes(evidence.probs), evidence, self.fairness_decay)
-        loss -= self.information * mutual_information(jax.nn.softmax(weak), probs, unlabeled)
+        loss -= self.information * self.information_term(jax.nn.softmax(weak), probs, batch, state)
         loss += self.fairness * unfairness(average, probs, chosen.weight * unlabeled)
         return loss, ((selector, average), metrics)
+
+    def information_term(self, weak: Array, strong: Array, batch: Batch, state: PyTree) -> Array:
+        """What `information` weighs, given the two views' probabilities."""
+        return mutual_information(weak, strong, batch.labels < 0)

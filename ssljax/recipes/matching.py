@@ -13,8 +13,14 @@ _MOST_GRAPH_ROWS = 100_000  # The search for neighbors takes time in N².
 
 def balanced_match(c: Context) -> Learner:
     """FixMatch with alignment, an information term and, for few labels, a head start."""
-    selector = select.Aligned(select.Confidence())
-    learner = _gradient(c, methods.RegularizedMatch(c.augment, selector, labeled_view="both"))
+    method = methods.BalancedMatch(
+        c.augment,
+        select.Aligned(select.Confidence()),
+        labeled_view="both",
+        estimate_shares=c.kind.is_grid,  # On vectors, the presets aim for no shares.
+        grid=c.kind.is_grid,
+    )
+    learner = _gradient(c, method)
     return HeadStart(learner, _teacher(c)) if suits_a_head_start(c) else learner
 
 

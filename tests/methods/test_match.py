@@ -5,10 +5,11 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from ssljax import methods, select
+import problems
+from ssljax import hyperparameters, methods, recipes, select
 from ssljax.augment import Identity
 from ssljax.methods import regularized_match
-from ssljax.types import Batch, pytree
+from ssljax.types import Batch, InputError, pytree
 
 KEY = jax.random.key(0)
 END = jnp.array(0.9)
@@ -65,3 +66,53 @@ def test_freematch_s_fairness_term():
     unfairness = regularized_match.unfairness
     assert unfairness(average, probs, jnp.array([1.0, 1, 0])) == pytest.approx(expected)
     assert unfairness(average, probs, jnp.zeros(3)) == 0
+
+
+PUBLISHED = ("fixmatch", "flexmatch", "freematch", "softmatch")
+
+
+def images(rows=4000, labels=20):
+    y = np.where(np.arange(rows) < labels, np.arange(rows) % 2, -1)
+    return problems.problem(np.random.default_rng(0).integers(256, size=(rows, 8, 8), dtype="B"), y)
+
+
+def test_the_published_names_have_none_of_our_additions_and_share_one_budget():
+    problem = images()
+    built = {name: problems.learner(problem, name) for name in PUBLISHED}
+    assert len({learner.plan for learner in built.values()}) == 1
+    settings = {name: hyperparameters.values(learner) for name, learner in built.items()}
+    for name, values in settings.items():
+        shared = [values[key] for key in ("information", "labeled_view", "weight_decay")]
+        assert shared == [0, "weak", 0.05]
+        assert values["fairness"] == (0.01 if name == "freematch" else 0)
+        assert not values.get("head_start")
+    assert (settings["fixmatch"]["threshold"], settings["fixmatch"]["alignment"]) == (0.95, 0)
+
+
+@pytest.mark.parametrize(
+    ("method", "settings"),
+    [
+        ("fixmatch", {"alignment": 0, "information": 0, "threshold": 0.95, "head_start": 0}),
+        ("fixmatch", {"alignment": 1, "prior": "0.7,0.3", "fairness": 0.1, "decay": 0.5}),
+        ("auto", {"prior": "0.7,0.3", "fairness": 0.1, "decay": 0.5}),
+        ("freematch", {"fairness": 0.1, "decay": 0.5}),
+        ("softmatch", {"prior": "0.7,0.3", "decay": 0.5}),
+    ],
+)
+def test_short_names_reach_the_family_s_settings(method, settings):
+    learner = problems.learner(images(), method, settings=settings)
+    assert settings.items() <= hyperparameters.values(learner).items()
+
+
+@pytest.mark.parametrize("setting", ["prior", "decay", "fairness_decay", "sharpness"])
+def test_fixmatch_refuses_the_settings_of_the_parts_that_are_off(setting):
+    with pytest.raises(InputError, match="has no effect"):
+        problems.learner(images(), "fixmatch", settings={setting: "0.5"})
+
+
+def test_no_classifier_s_learner_has_two_settings_of_one_short_name():
+    problem = images()
+    for name, recipe in recipes.RECIPES.items():
+        if "classification" in recipe.tasks:
+            names = hyperparameters.values(problems.learner(problem, name))
+            assert not [name for name in names if "." in name]
