@@ -13,7 +13,7 @@ from ssljax.data import sources, split
 from ssljax.data.dataset import DEFAULT_DATA_DIR, Dataset, ReadOptions
 from ssljax.data.kinds import Kind
 from ssljax.data.problem import Problem
-from ssljax.data.tasks import TASKS, Regression
+from ssljax.data.tasks import TASKS
 from ssljax.hyperparameters import Value, require_choice
 from ssljax.learners import Learner
 from ssljax.run.trainer import LearnerTrainer, Trainer
@@ -148,7 +148,7 @@ class Job:
         """What the stage `fit` trains."""
         if self._blends(problem):
             recipes.require_no_network_choices(self.choices, "the blend that `auto` fits here")
-            blend = Blend(self.seed, regression=isinstance(problem.task, Regression))
+            blend = Blend.of(problem, self.seed)
             blend = hyperparameters.override_where_present(blend, self.stored_settings or {})
             return hyperparameters.override_for_user(blend, self.settings)
         if hasattr(self.model, "fit"):

@@ -113,6 +113,19 @@ class Whitened(FittedOnHost):
 
 
 @pytree
+class Normalized(Whitened):
+    """`model` on the columns of `mask`, with each row scaled to length 1."""
+
+    name = "normalized"
+
+    @staticmethod
+    def transform(variables: PyTree, x: AnyArray) -> AnyArray:
+        """The rows that `model` sees."""
+        x = x * variables["mask"]
+        return x / ((x**2).sum(axis=1, keepdims=True) + 1e-20) ** 0.5
+
+
+@pytree
 class RegressionBlend(FittedOnHost):
     """The mean of the members' values by `weights`. Member `i` has the variables `str(i)`."""
 

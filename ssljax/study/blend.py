@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ssljax.data import limits
+from ssljax.data.kinds import Kind
 from ssljax.data.problem import Problem
 from ssljax.data.tasks import Regression
 from ssljax.models import Model, tabular
@@ -46,18 +47,17 @@ class Blend:
     """The trainer of the blend. Its baseline is the same blend of the supervised candidates.
 
     Attributes:
-        regression: Whether it is meant for values, and not for classes.
         folds: Of the cross-validation. With many labels, only enough of them for 10,000 rows run.
         pool: The semi-supervised candidates see up to this many labeled and unlabeled rows each.
-        candidates: Their settings.
+        candidates: Their settings, of which those named in `unused` have no effect.
         supervised_only: Use no unlabeled row, not even for the classes' shares.
     """
 
     seed: int
-    regression: bool = False
     folds: int = static(5, low=2)
     pool: int = static(15_000, low=1)
     candidates: Settings = Settings()
+    unused: tuple[str, ...] = ()
     supervised_only: bool = False
     # The supervised trials of each problem, so that the baseline repeats none.
     _finished: weakref.WeakKeyDictionary = dataclasses.field(
@@ -66,8 +66,19 @@ class Blend:
 
     model_name = "blend"
 
+    @classmethod
+    def of(cls, problem: Problem, seed: int) -> Self:
+        """The blend with the defaults for this problem."""
+        regression = isinstance(problem.task, Regression)
+        blend = cls(seed, unused=() if regression else ("smoothness",))
+        if problem.kind != Kind.EMBEDDINGS:
+            return blend
+        if not regression and candidates.embedded_columns(problem).all():
+            blend = dataclasses.replace(blend, unused=("smoothness", "trees"))
+        return dataclasses.replace(blend, candidates=Settings(graph_neighbors=10, dims=128))
+
     def unused_settings(self) -> Mapping[str, str]:
-        return {} if self.regression else {"candidates.smoothness": "it belongs to regression"}
+        return {f"candidates.{name}": "no candidate for this data has it" for name in self.unused}
 
     def baseline(self, problem: Problem, history: History) -> Self:
         return dataclasses.replace(self, supervised_only=True)
@@ -101,10 +112,7 @@ class Blend:
 
     def _supervised(self, judge: "_Judge") -> list[_Trial]:
         problem, rows = judge.problem, judge.rows.labeled
-        x, fits = (
-            problem.scaled(rows),
-            candidates.supervised(problem.task, problem.kind, self.candidates, self.seed),
-        )
+        x, fits = problem.scaled(rows), candidates.supervised(problem, self.candidates, self.seed)
         return [
             judge.trial(name, functools.partial(_on_labeled, fit, x), rows, uses_unlabeled=False)
             for name, fit in fits.items()
@@ -115,14 +123,7 @@ class Blend:
         if pool_shares is None:
             labels = problem.strata[judge.rows.labeled]
             pool_shares = shares.of_labels(labels, problem.task.num_outputs)
-        found = candidates.semi_supervised(
-            problem.task,
-            problem.kind,
-            problem.scaled(rows),
-            pool_shares,
-            self.candidates,
-            self.seed,
-        )
+        found = candidates.semi_supervised(problem, rows, pool_shares, self.candidates, self.seed)
         return [judge.trial(name, each, rows, uses_unlabeled=True) for name, each in found.items()]
 
 

@@ -45,7 +45,9 @@ def estimate(held_out_probs: NDArray, held_out_labels: NDArray, pool_probs: NDAr
     if len(pool_probs) > (most := _MOST_VALUES // num_classes):
         pool_probs = np.random.default_rng(0).choice(pool_probs, most, replace=False)
     held_out_logits, pool_logits = _logs(held_out_probs), _logs(pool_probs)
-    power, bias = _calibration(held_out_logits, labels, start, extra_labels=0.5, most_power=20)
+    power, bias = _calibration(
+        held_out_logits, labels, start, extra_labels=0.5, most_power=20, penalty=0
+    )
     held_out = softmax(power * held_out_logits + bias, axis=1)
     pool = softmax(power * pool_logits + bias, axis=1)
     excess = _excess(held_out, labels, pool)
@@ -80,7 +82,9 @@ def correction(logits: NDArray, labels: NDArray, shares: NDArray) -> tuple[float
         A `power`, and a `bias` `[C]`. The logits for the pool are `power * logits + bias`.
     """
     start = of_labels(labels, len(shares))
-    power, bias = _calibration(logits, labels, start, extra_labels=0.1, most_power=2.5)
+    power, bias = _calibration(
+        logits, labels, start, extra_labels=0.1, most_power=2.5, penalty=0.1 * len(shares)
+    )
     return power, bias + np.log(shares / start)
 
 
@@ -96,11 +100,17 @@ def _logs(probs: NDArray) -> NDArray:
 
 
 def _calibration(
-    logs: NDArray, labels: NDArray, shares: NDArray, extra_labels: float, most_power: float
+    logs: NDArray,
+    labels: NDArray,
+    shares: NDArray,
+    extra_labels: float,
+    most_power: float,
+    penalty: float,
 ) -> tuple[float, NDArray]:
     """The power and the class biases with which `logs` `[M, C]` best predict `labels`.
 
     The `extra_labels`, which may be of any class, keep a faultless model from being certain.
+    The `penalty` on the squared biases keeps many classes with few labels from fitting noise.
     """
     smoothing = extra_labels / (len(labels) + extra_labels)
     targets = np.tile(smoothing * shares, (len(labels), 1))
@@ -110,7 +120,8 @@ def _calibration(
     def loss(values: NDArray) -> tuple[float, NDArray]:
         fitted = log_softmax(values[0] * logs + values[1:], axis=1)
         residual = np.exp(fitted) - targets
-        return -np.sum(targets * fitted), np.append(np.sum(residual * logs), residual.sum(axis=0))
+        gradient = np.append(np.sum(residual * logs), residual.sum(axis=0) + penalty * values[1:])
+        return penalty * np.sum(values[1:] ** 2) / 2 - np.sum(targets * fitted), gradient
 
     bounds = [(0, most_power)] + [(0, 0) if unseen else (None, None) for unseen in absent]
     first = np.append(1.0, np.zeros(len(shares)))

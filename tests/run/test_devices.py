@@ -67,7 +67,7 @@ with devices.use():
         programs.end_round.eval_shape(learner, state, data)
         variables = jax.eval_shape(devices.unpack, state.variables)
         print(programs.outputs.eval_shape(learner.model, variables, data.scaling, data.x).shape)
-    fits = candidates.supervised(host.task, host.kind, candidates.Settings(trees=2), seed=0)
+    fits = candidates.supervised(host, candidates.Settings(trees=2), seed=0)
     members = [fit(host.x, y) for fit in fits.values()]
     variables = {str(i): member.variables for i, member in enumerate(members)}
     variables |= dict.fromkeys(("weights", "powers"), np.ones(len(members), "f"))

@@ -10,6 +10,7 @@ from sklearn.datasets import make_moons
 
 import problems
 from ssljax import training
+from ssljax.data.kinds import Kind
 from ssljax.data.tasks import Regression
 from ssljax.job import Job
 from ssljax.study import samples
@@ -27,6 +28,11 @@ def partly_labeled(x, y, count):
         return problems.problem(x, np.where(labeled, y, -1))
     problem, values = problems.problem(x, np.arange(len(y)) % 2), np.where(labeled, y, np.nan)
     return dataclasses.replace(problem, y=values, truth=values, task=Regression.of(values))
+
+
+def as_embeddings(problem, views=()):
+    units = dataclasses.replace(problem.units, kind=Kind.EMBEDDINGS)
+    return dataclasses.replace(problem, units=units, views=views)
 
 
 def run_and_baseline(problem):
@@ -81,22 +87,42 @@ def test_a_rare_class_that_stands_apart_is_still_found():
     assert predicted[y[20:] == 1].mean() > 0.9
 
 
-@pytest.mark.parametrize("values", [False, True])
+def test_on_embeddings_the_unlabeled_rows_find_the_centers_of_the_classes():
+    rng, y = np.random.default_rng(0), np.arange(900) % 3
+    x = rng.normal(size=(900, 100)) + 4 * np.eye(100)[y]
+    run, alone = run_and_baseline(as_embeddings(partly_labeled(x, y, 12)))
+    assert np.mean(run.predict(x) == y) > np.mean(alone.predict(x) == y) + 0.1
+
+
+def test_a_column_beside_the_embeddings_is_learned_from():
+    rng, y = np.random.default_rng(0), np.arange(200) % 2
+    x = np.column_stack([rng.normal(size=(200, 10)), y + 0.1 * rng.normal(size=200)])
+    problem = as_embeddings(partly_labeled(x, y, 30), views=(slice(10),))
+    assert np.mean(BLEND.fit(problem).predict(x) == y) > 0.97
+
+
+@pytest.mark.parametrize("case", ["classes", "embeddings", "values"])
 @pytest.mark.parametrize(("rows", "labels"), [(3, 2), (12, 4), (300, 60)])
-def test_the_model_holds_no_row(rows, labels, values):
+def test_the_model_holds_no_row(rows, labels, case):
     x = np.random.default_rng(0).normal(size=(rows, 12))
-    problem = partly_labeled(x, np.sin(x[:, 0] * x[:, 1]) if values else np.arange(rows) % 2, labels)
-    scaled = problem.scaled(np.arange(rows))
+    problem = partly_labeled(
+        x, np.sin(x[:, 0] * x[:, 1]) if case == "values" else np.arange(rows) % 2, labels
+    )
+    scaled, nearest = problem.scaled(np.arange(rows)), 0.5
+    if case == "embeddings":  # Their models see rows of length 1.
+        problem, nearest = as_embeddings(problem), 0.15
+        scaled /= np.linalg.norm(scaled, axis=1, keepdims=True)
     arrays = jax.tree.leaves(BLEND.fit(problem).variables)
     vectors = np.vstack([v for a in arrays for v in (a, a.T) if v.shape[1:] == (12,)])
     assert len(vectors) > 100
-    assert np.linalg.norm(vectors[:, None] - scaled, axis=2).min() > 0.5
+    assert np.linalg.norm(vectors[:, None] - scaled, axis=2).min() > nearest
 
 
-@pytest.mark.parametrize("values", [False, True])
-def test_rows_that_are_all_alike_get_finite_outputs(values):
+@pytest.mark.parametrize("case", ["classes", "embeddings", "values"])
+def test_rows_that_are_all_alike_get_finite_outputs(case):
     x, y = np.ones((30, 2)), np.arange(30) % 2
-    predictor = BLEND.fit(partly_labeled(x, y * 1.0 if values else y, 20))
+    problem = partly_labeled(x, y * 1.0 if case == "values" else y, 20)
+    predictor = BLEND.fit(as_embeddings(problem) if case == "embeddings" else problem)
     assert np.isfinite(predictor.outputs(x)).all()
 
 

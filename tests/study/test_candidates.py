@@ -1,5 +1,7 @@
 """The candidates of `auto`, against independent answers."""
 
+from dataclasses import replace
+
 import jax
 import numpy as np
 import pytest
@@ -9,28 +11,29 @@ from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
 
+import problems
 from ssljax.data.kinds import Kind
-from ssljax.data.tasks import Classification, Regression
+from ssljax.data.tasks import Regression
 from ssljax.study import candidates
 from ssljax.study.candidates import forests, graphs, kernels, linear
 
 X, Y = make_moons(200, noise=0.1, random_state=0)
 X = X.astype("f")
-CASES = {
-    "classes": (Classification((0, 1)), Kind.VECTORS, Y, -1),
-    "embeddings": (Classification((0, 1)), Kind.EMBEDDINGS, Y, -1),
-    "values": (Regression(0, 1), Kind.VECTORS, np.sin(3.0 * X[:, 0]), np.nan),
-}
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", ["classes", "embeddings", "values"])
 def test_jax_predicts_what_cross_validation_judged(case):
-    (task, kind, y, unknown), settings = CASES[case], candidates.Settings(trees=5)
-    x = X @ np.random.default_rng(0).normal(size=(2, 70)).astype("f")  # Wide enough to project.
-    fits = candidates.supervised(task, kind, settings, seed=0)
-    others = candidates.semi_supervised(task, kind, x, np.array([0.5, 0.5]), settings, seed=0)
+    wide = X @ np.random.default_rng(0).normal(size=(2, 70)).astype("f")  # Graphs project these.
+    problem, y, unknown = problems.problem(wide, Y), Y, -1
+    if case == "embeddings":
+        problem = replace(problem, units=replace(problem.units, kind=Kind.EMBEDDINGS))
+    if case == "values":
+        problem, y, unknown = replace(problem, task=Regression(0, 1)), np.sin(3.0 * X[:, 0]), np.nan
+    rows, settings = np.arange(200), candidates.Settings(trees=5)
+    x, fits = problem.scaled(rows), candidates.supervised(problem, settings, seed=0)
+    others = candidates.semi_supervised(problem, rows, np.array([0.5, 0.5]), settings, seed=0)
     members = [fit(x[:50], y[:50]) for fit in fits.values()]
-    members += [fit(np.where(np.arange(200) < 50, y, unknown)) for fit in others.values()]
+    members += [fit(np.where(rows < 50, y, unknown)) for fit in others.values()]
     for member in members:
         compiled = jax.jit(member.model.predict)(member.variables, x)
         np.testing.assert_allclose(compiled, member.outputs(x), atol=0.02)

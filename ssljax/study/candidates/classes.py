@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from ssljax.study.candidates import forests, graphs, kernels, linear
@@ -42,10 +43,16 @@ def semi_supervised(
 
     axes = linear.principal_axes(x, 100) if x.shape[1] > 200 else np.eye(x.shape[1], dtype="f")
     z = x @ axes
+
+    def em(y: NDArray) -> Member:
+        start = linear.discriminant(z[y >= 0], y[y >= 0]).outputs(z)
+        start = softmax(start + np.log(shares / np.bincount(y[y >= 0])), axis=1)
+        return linear.projected(linear.em(z, y, start, shares, rounds=10), axes)
+
     return {
         "label spreading": spreading(x),
         "label spreading, whitened": lambda y: linear.whitened(lambda r, y: spreading(r)(y), x, y),
-        "EM": lambda y: linear.projected(linear.em(z, y, shares), axes),
+        "EM": em,
         "self-trained logistic regression": lambda y: linear.self_trained(x, y, shares),
     }
 

@@ -13,7 +13,6 @@ from ssljax.study.candidates.member import Member, Settings
 
 _MOST_COLUMNS = 64
 _KERNEL_SHARPNESS = 0.25
-_ITERATIONS = 40
 
 
 class Manifold:
@@ -56,18 +55,18 @@ def build(x: NDArray, neighbors: int, sharpness: float) -> sparse.csr_array:
     return edges.maximum(edges.T)
 
 
-def diffuse(graph: sparse.csr_array, source: NDArray, alpha: float) -> NDArray:
-    """`(I - αS)⁻¹ source`, with `S = D^-½ W D^-½`, as far as 40 edges carry it."""
+def diffuse(graph: sparse.csr_array, source: NDArray, alpha: float, steps: int = 40) -> NDArray:
+    """`(I - αS)⁻¹ source`, with `S = D^-½ W D^-½`, as far as `steps` edges carry it."""
     scale = sparse.diags_array(graph.sum(axis=1) ** -0.5)
-    step, mass = alpha * scale @ graph @ scale, source
-    for _ in range(_ITERATIONS):
+    step, mass = (alpha * scale @ graph @ scale).astype(source.dtype), source
+    for _ in range(steps):
         mass = source + step @ mass
     return mass
 
 
 def spread(graph: sparse.csr_array, given: NDArray, alpha: float = 0.9) -> NDArray:
     """Label spreading (Zhou et al. 2004): probabilities `[N, C]`, from the one-hot `given`."""
-    mass, labeled = diffuse(graph, given, alpha), given.any(axis=1)
+    mass, labeled = diffuse(graph, given.astype(float), alpha), given.any(axis=1)
     mass[labeled] = given[labeled]
     reached = mass.any(axis=1)
     if not reached.all():

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg, optimize
+from scipy import optimize
 from scipy.special import log_softmax, softmax
 from sklearn.linear_model import RidgeCV
 from sklearn.utils.extmath import randomized_svd
@@ -13,7 +13,7 @@ from ssljax.types import UNLABELED
 
 _SHRINKAGE = 0.3
 _MOST_AXES = 100
-_EM_ROUNDS = 10
+_LABELS_WEIGHT = 0.3
 _SELF_TRAINING_ROUNDS = 4
 _SELF_TRAINING_SHARE = 0.3
 
@@ -89,30 +89,35 @@ def discriminant(x: NDArray, y: NDArray) -> Member:
     return classifier(kernel.T, np.log(np.bincount(y)) - np.sum(kernel * means, axis=1) / 2)
 
 
-def em(z: NDArray, y: NDArray, shares: NDArray) -> Member:
+def em(z: NDArray, y: NDArray, start: NDArray, shares: NDArray, rounds: int) -> Member:
     """Gaussians that share a covariance, fitted to all the rows by EM (Nigam et al. 2000).
 
-    The classes of the unlabeled rows have their own shares, which start from `shares`.
+    Args:
+        z: The rows, `[N, D]`.
+        y: Their classes, or -1. The labels weigh at least 0.3 of all the rows, so that the classes
+            do not drift off to clusters that the labels contradict.
+        start: The first probabilities of the rows, `[N, C]`.
+        shares: Of the classes among the unlabeled rows. They are a prior, and are not enforced.
+        rounds: How often the Gaussians are fitted.
     """
-    z, given, unlabeled = z.astype(float), one_hot(y), y == UNLABELED
-    prior_rows = _SHRINKAGE * len(z)
-    sphere = (z.var(axis=0).mean() or 1) / len(shares) ** (2 / z.shape[1]) * np.eye(z.shape[1])
-
-    def maximize(member: NDArray, scatter: NDArray) -> tuple[NDArray, NDArray]:
-        counts = member.sum(axis=0)
-        means = member.T @ z / counts[:, None]
-        within = scatter - means.T * counts @ means
-        covariance = (within + prior_rows * sphere) / (counts.sum() + prior_rows)
-        kernel = linalg.cho_solve(linalg.cho_factor(covariance), means.T)
-        return kernel, -np.sum(kernel * means.T, axis=0) / 2
-
-    member, scatter = given.astype(float), z.T @ z
-    kernel, bias = maximize(member, z[~unlabeled].T @ z[~unlabeled])
-    for _ in range(_EM_ROUNDS):
-        member[unlabeled] = softmax((z @ kernel)[unlabeled] + bias + np.log(shares), axis=1)
-        shares = member[unlabeled].sum(axis=0) + 1
-        kernel, bias = maximize(member, scatter)
-    return classifier(kernel, bias + np.log(given.sum(axis=0)))
+    labeled = y != UNLABELED
+    given, rest = one_hot(y)[labeled], z[~labeled]
+    weight = max(_LABELS_WEIGHT * len(z) / len(given), 1)
+    scatter = (rest.T @ rest + weight * z[labeled].T @ z[labeled]).astype(float)
+    given_counts, given_sums = weight * given.sum(axis=0), weight * given.T @ z[labeled]
+    probs = start[~labeled].astype(np.float32)
+    for _ in range(rounds):
+        counts = given_counts + probs.sum(axis=0, dtype=float)
+        means = (given_sums + probs.T @ rest) / counts[:, None]
+        within = (scatter - means.T * counts @ means) / counts.sum()
+        # Where the classes do not vary at all, rounding must not decide.
+        floor = max(within.trace(), 1e-4 * scatter.trace() / counts.sum(), 1e-20) / len(within)
+        covariance = (1 - _SHRINKAGE) * within + _SHRINKAGE * floor * np.eye(len(within))
+        kernel = np.linalg.solve(covariance, means.T)
+        bias = -np.sum(kernel * means.T, axis=0) / 2
+        probs = softmax(classifier(kernel, bias + np.log(shares)).outputs(rest), axis=1)
+        probs[probs < 1e-10] = 0  # Denormal numbers are slow.
+    return classifier(kernel, bias + np.log(given_counts))
 
 
 def principal_axes(x: NDArray, count: int) -> NDArray:
