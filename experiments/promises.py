@@ -7,7 +7,6 @@ Each run is `auto` with 30 trees and no test set, so that all its evidence is th
 
 import collections
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from harness import cells, command, markdown, worlds
 from harness.worlds import World
 from ssljax import training
 from ssljax.data import arrays
+from ssljax.data.dataset import ReadOptions
 from ssljax.job import Job
 from ssljax.study.judge import Findings
 from ssljax.types import UNLABELED
@@ -36,7 +36,8 @@ def simulate(world: World, seed: int, baseline: bool) -> tuple[Findings, NDArray
     regression = y.dtype.kind == "f"
     given = np.where(labeled, y, np.nan if regression else UNLABELED)
     job = Job(seed=seed, max_error=_MAX_ERROR, baseline=baseline, settings={"trees": 30})
-    return training.evaluate(job, replace(arrays.read(arrays.Arrays(x, given)), own=True)), y
+    options = ReadOptions(task="regression" if regression else "classification")
+    return training.evaluate(job, arrays.read(arrays.Arrays(x, given), options)), y
 
 
 def verdicts(world: World, runs: int) -> list[str]:
@@ -84,15 +85,20 @@ def main(values: flags.FlagValues) -> None:
             rows = [row(*case) for case in list(cases.items())[: 1 if values.quick else None]]
             command.show(values, measure.__name__, markdown.table(header, rows))
 
-    def table(path: str) -> tuple[NDArray, NDArray]:
-        dataset = Job(data=path).load()
+    def table(path: str, task: str) -> tuple[NDArray, NDArray]:
+        dataset = Job(data=path, task=task).load()
         return dataset.x, np.asarray(dataset.y)
 
-    first_rows = {
-        f"{Path(path).stem}, the first 300 rows labeled": partial(worlds.first, *table(path), 300)
+    first_rows: dict[str, World] = {
+        f"{Path(path).stem}, the first 300 rows labeled": partial(
+            worlds.first, *table(path, "classification"), 300
+        )
         for path in _ORDERED.value
     }
-    tables = {Path(p).stem: partial(worlds.drawn, *table(p), 100) for p in _REGRESSION.value}
+    tables: dict[str, World] = {
+        Path(path).stem: partial(worlds.drawn, *table(path, "regression"), 100)
+        for path in _REGRESSION.value
+    }
     show(verdicts, ["Simulation", "helped", "inconclusive", "hurt"], worlds.FOR_VERDICTS)
     outcomes = ["Error of all rows", "Rows trusted", "Runs above 5%", "Runs called unlike"]
     show(trust, ["Data", *outcomes], worlds.FOR_TRUST | first_rows)

@@ -106,7 +106,7 @@ FOR_VERDICTS: dict[str, World] = {
 }
 FOR_TRUST: dict[str, World] = {
     "two blobs and a far island, 120 labels": island,
-    "moons, 500 labels": partial(moons, 2000, 500, 0.3),
+    "moons, 500 labels": partial(moons, 2000, 500, 0.25),
     "moons, 1,000 labels and 50 other rows": partial(moons, 1050, 1000, 0.2),
     "digits, 500 labels": partial(digits, 1),
     "the same, every row twice": partial(digits, 2),

@@ -18,7 +18,6 @@ from ssljax.types import UNLABELED, InputError, Selection, pytree, traced
 
 _GRID = 100
 _MOST_STARTS = 4
-_ROOM = 1.3  # From a start with barely enough labels, the next mistake would end the search.
 
 
 def labels_needed(max_error: float, confidence: float = 0.95) -> int:
@@ -91,7 +90,7 @@ def trust_threshold(
     labels, of_population, of_these_rows = lax.map(test, bounds)
     # The starts depend on the number of labels alone: each takes twice as many as the one before.
     risk, doublings, total = 1 - confidence, jnp.arange(_MOST_STARTS), labels[-1]
-    needed = _ROOM * jnp.log(risk / (doublings + 1)) / jnp.log(1 - max_error)
+    needed = jnp.log(risk / (doublings + 1)) / jnp.log(1 - max_error)
     count = jnp.maximum(jnp.sum(needed * 2**doublings < total), 1)
     starts = jnp.minimum(jnp.maximum(needed[count - 1], 0.1 * total) * 2**doublings, total)
 

@@ -10,7 +10,7 @@ from ssljax.data import groups
 from ssljax.data.problem import Problem
 from ssljax.data.tasks import Classification
 from ssljax.run.predictor import Predictor
-from ssljax.study import trust, warnings
+from ssljax.study import shares, trust, warnings
 from ssljax.study.comparison import Comparison, Questions
 from ssljax.study.verdict import Verdict
 
@@ -78,11 +78,13 @@ def judge(comparison: Comparison, problem: Problem, questions: Questions) -> Fin
     if held is not None and len(held.rows):
         alone = comparison.baseline_held_out.outputs if comparison.baseline_held_out else None
         y, weights = problem.y[held.rows], None
-        if held.shares is not None:
-            weights = held.shares[y] / np.bincount(y)[y]
-            weights /= weights.mean()
-        held_out = Outputs(y, held.outputs, alone, problem.groups[held.rows], weights)
         unseen_outputs[held.rows] = held.outputs
+        if held.shares is not None:
+            ratios = held.shares / shares.of_labels(y, len(held.shares))
+            weights = ratios[y] / ratios[y].mean()
+            # A class that is rare in the pool is not rare among the given labels.
+            unseen_outputs[held.rows] -= np.log(ratios)
+        held_out = Outputs(y, held.outputs, alone, problem.groups[held.rows], weights)
 
     found, basis = trust.find(comparison, problem, outputs, questions)
     evidence = {

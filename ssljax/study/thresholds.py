@@ -32,6 +32,7 @@ class Sample:
             wrong if it were.
         pool: The logits of the unlabeled rows, `[N, C]`.
         pool_weight: How much of an independent row each of those is.
+        pool_shares: The classes' shares of the pool, if the trainer has estimated them.
     """
 
     logits: NDArray
@@ -40,10 +41,13 @@ class Sample:
     unseen: float
     pool: NDArray
     pool_weight: float
+    pool_shares: NDArray | None = None
 
     def class_weights(self) -> NDArray:
         """Each class's estimated share of the pool over its share of the labels, `[C]`."""
-        found = shares.estimate(softmax(self.logits, 1), self.labels, softmax(self.pool, 1))
+        found = self.pool_shares
+        if found is None:
+            found = shares.estimate(softmax(self.logits, 1), self.labels, softmax(self.pool, 1))
         return found / shares.of_labels(self.labels, self.logits.shape[1])
 
 
@@ -111,11 +115,10 @@ def _highest_ratios(sample: Sample, ratios: NDArray, seed: int) -> NDArray:
         return ratios
     rng, found = np.random.default_rng([seed, 6]), []
     pool = rng.permutation(sample.pool)[:_MOST_RESAMPLED_ROWS]
+    sample = replace(sample, pool=pool, pool_shares=None)
     by_class = [np.flatnonzero(sample.labels == c) for c in np.unique(sample.labels)]
     for _ in range(_RESAMPLES):
         rows = np.concatenate([rng.choice(own, len(own)) for own in by_class])
-        resampled = replace(
-            sample, logits=sample.logits[rows], labels=sample.labels[rows], pool=pool
-        )
+        resampled = replace(sample, logits=sample.logits[rows], labels=sample.labels[rows])
         found.append(resampled.class_weights())
     return np.maximum(ratios, np.quantile(found, 0.9, axis=0))

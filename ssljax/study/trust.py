@@ -112,8 +112,10 @@ def _classes(
     trust, covered, found = _survey(problem, class_weights, seed)
     if not covered[held.rows].any():
         return trust, found
-    floor = _FLOOR_IF_UNLIKE if found["resemblance"] == Resemblance.UNLIKE else 0
-    sample = _sample(problem, held, logits, covered)
+    sample, floor = _sample(problem, held, logits, covered), 0.0
+    if found["resemblance"] == Resemblance.UNLIKE:
+        # The trainer's shares are of all the unlabeled rows, and not of the covered ones.
+        sample, floor = dataclasses.replace(sample, pool_shares=None), _FLOOR_IF_UNLIKE
     bounds = thresholds.find(sample, max_error, floor, seed)
     if np.isinf(bounds).all():
         return trust, found
@@ -152,4 +154,5 @@ def _sample(problem: Problem, held: HeldOut, logits: NDArray, among: NDArray) ->
         unseen=groups.count(problem.groups[lone]) * len(held.rows) / problem.labeled.sum(),
         pool=logits[pool],
         pool_weight=coverage.independent_share(problem.groups[pool]),
+        pool_shares=held.shares,
     )

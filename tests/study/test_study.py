@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_moons
 
+import problems
 from ssljax import training
 from ssljax.job import Job
 from ssljax.run.trainer import LearnerTrainer
 from ssljax.study import label_next, thresholds
 from ssljax.types import InputError
-from tests import problems
 
 X, Y = make_moons(400, noise=0.05, random_state=0)
 
@@ -25,7 +25,7 @@ def test_auto_finds_that_the_moons_help():
     study = evaluate(10, truth=True)
     assert study.verdict == "helped"
     ours, alone = study.metrics(study.hidden)
-    assert ours["accuracy"] > 0.97 > alone["accuracy"]
+    assert ours["accuracy"] > 0.99 > alone["accuracy"]
     assert {r["uses_unlabeled"] for r in study.baseline.history.records} == {False}
 
 

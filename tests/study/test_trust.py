@@ -8,12 +8,12 @@ from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
+import problems
 import ssljax
 from ssljax.cli import commands
 from ssljax.report import assurances
 from ssljax.run.history import History
 from ssljax.study import trust, warnings
-from tests import problems
 
 ROWS, LABELS = 1200, 240  # All the tables have one shape, so that they share compiled programs.
 FIRST, ALTERNATING = np.arange(ROWS) < LABELS, np.arange(ROWS) % 2
@@ -80,6 +80,14 @@ def test_labels_from_one_end_of_a_sorted_table_do_not_vouch_for_the_other_end():
         _, trusted, wrong = fitted(x, y, FIRST)
     assert wrong[~FIRST].mean() > 0.5
     assert not (trusted & wrong).any()
+
+
+def test_the_labels_of_a_rare_class_are_not_contradicted_by_its_rarity():
+    x, y = blobs(1.2, y=np.append(np.arange(LABELS) % 2, np.arange(ROWS - LABELS) % 20 == 0))
+    clf = ssljax.SemiSupervisedClassifier(settings={"trees": 10}, baseline=False)
+    trusted = clf.fit(x, np.where(FIRST, y, -1)).trusted_
+    assert trusted[FIRST & (y == 1)].mean() > 0.85
+    assert trusted[~FIRST & (y == 0)].mean() > 0.5
 
 
 @pytest.fixture(scope="module")
