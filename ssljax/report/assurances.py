@@ -25,9 +25,10 @@ _RESEMBLANCES = {
 
 def describe(result: dict[str, Any]) -> list[str]:
     """The sentences for the entry `trust` of a `result.json`, which may be an earlier release's."""
-    trust, labels, lines = result["trust"], result["config"]["labels"], []
+    trust, labels = result["trust"], result["config"]["labels"]
     if not trust["max_error"]:
-        return lines
+        return []
+    lines = []
     if (independent := trust.get("independent_labels", labels)) < labels:
         lines.append(
             f"Copies and groups count once, so {labels:,} labels count as {independent:,}."

@@ -73,7 +73,10 @@ def fit(
 
     def trial(rows: NDArray, place: Path | None, name: str | None, baseline: bool) -> Comparison:
         pair = _pair(trainer, problem.without_labels(rows), place, name, baseline)
-        held = [p and HeldOut(rows, p.outputs(problem.x[rows])) for p in (pair.run, pair.baseline)]
+        held = [
+            HeldOut(rows, p.outputs(problem.x[rows])) if p else None
+            for p in (pair.run, pair.baseline)
+        ]
         return Comparison(pair.run, pair.baseline, held[0], held[1], available)
 
     if questions.strict:

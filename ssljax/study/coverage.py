@@ -80,7 +80,7 @@ def survey(
     if found == Resemblance.UNLIKE:
         kept = _fair_cells(known, unknown, seed)
 
-    inside = known.any(axis=0)[cell]
+    inside = known.sum(axis=0)[cell] > 0
     if found and kept.any():
         weights = (weights * class_weights[labels[labeled]])[inside[labeled]]
         if resemblance.is_clumped(
@@ -89,7 +89,7 @@ def survey(
             kept[:] = False
             found = found if found == Resemblance.UNLIKE else Resemblance.CLUMPED
 
-    # Nor has a feature that is nearly always the same, such as the weight of a rare word.
+    # A feature that is nearly always the same, such as a rare word's weight, has no usual range.
     low, high = np.quantile(x, _USUAL_QUANTILES, axis=0) / _USUAL_STEP
     checked, unbounded = measured & (high > low), np.array([[-np.inf], [np.inf]], np.float32)
     usual = _USUAL_STEP * np.stack([np.floor(low) - 1, np.ceil(high) + 1])

@@ -66,9 +66,7 @@ def find(sample: Sample, max_error: float, floor: float, seed: int) -> NDArray:
     """
     size, predicted = sample.logits.shape[1], sample.logits.argmax(axis=1)
     in_pool = sample.pool.argmax(axis=1)
-    share = np.bincount(np.append(predicted, in_pool), minlength=size) / (
-        len(predicted) + len(in_pool)
-    )
+    share = shares.of_labels(np.append(predicted, in_pool), size)
     ratios = sample.class_weights()
     if np.ptp(ratios) > 0:
         share = np.minimum(share, ratios * shares.of_labels(sample.labels, size))
