@@ -12,7 +12,7 @@ from PIL import Image
 from safetensors.numpy import load_file, save_file
 
 import tiny_encoders
-from ssljax.encoders.pretrained import families, language, stream
+from ssljax.encoders.pretrained import families, language, stream, transformer
 from ssljax.encoders.pretrained.images import ImageEmbedder
 from ssljax.encoders.pretrained.sounds import SoundEmbedder
 from ssljax.encoders.pretrained.text import TextEmbedder
@@ -57,6 +57,17 @@ def test_an_embedding_is_that_of_transformers(family, models, tmp_path):
     else:
         x = stream.embed(text_embedder(models / family), [TEXT]).x
     np.testing.assert_allclose(x[0], np.array(EXPECTED[family].split(), float), atol=0.025)
+
+
+@pytest.mark.parametrize("tokens", [5, 300])
+def test_attention_is_jax_s_own_for_short_and_long_rows(tokens):
+    rng = np.random.default_rng(0)
+    query, key, value = rng.normal(size=(3, 2, tokens, 2, 4)).astype(np.float32)
+    bias = rng.normal(size=(2, 1, 1, tokens)).astype(np.float32)
+    expected = jax.jit(jax.nn.dot_product_attention)(query, key, value, bias)
+    flat = [x.reshape(2, tokens, 8) for x in (query, key, value, expected)]
+    found = jax.jit(transformer.attend, static_argnums=4)(*flat[:3], bias, 2)
+    np.testing.assert_allclose(found, flat[3], atol=1e-4)
 
 
 @pytest.mark.parametrize("pooling", ["cls_token", "max_tokens", "mean_tokens"])
@@ -131,7 +142,7 @@ def test_the_last_blocks_can_be_made_a_stage_and_differentiated(models):
     def output(last):
         return split.apply({"params": frozen | {"stage_1": last}}, ids, lengths)[-1][0, 0, 0]
 
-    last = jax.tree.map(lambda a: a[2:].astype(jnp.float32), stack)
+    last = jax.tree.map(lambda a: a[2:], stack)
     value, gradient = jax.jit(jax.value_and_grad(output))(last)
     whole = jax.jit(network.apply)({"params": params}, ids, lengths)[-1]
     assert abs(value - whole[0, 0, 0]) < 0.01

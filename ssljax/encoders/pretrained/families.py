@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from ssljax.encoders.pretrained.checkpoint import Checkpoint, locate, reading
 from ssljax.encoders.pretrained.transformer import (
-    OPERAND,
     Frames,
     Patches,
     Shape,
@@ -55,7 +54,7 @@ class Tensors:
         weight = self[f"{name}.weight"]
         kernel = np.moveaxis(weight, 1, -1).reshape(len(weight), -1).T
         bias = self[f"{name}.bias"] if f"{name}.bias" in self else np.zeros(len(weight), np.float32)
-        return {"kernel": (kernel * scale).astype(OPERAND), "bias": bias * scale}
+        return {"kernel": kernel * scale, "bias": bias * scale}
 
 
 def first_position(config: Config) -> int:

@@ -113,7 +113,7 @@ def padded(values: NDArray, limit: int) -> NDArray:
 
 
 def rows_in_batch(tokens: int) -> int:
-    """On a CPU, about 1,000 tokens stay in the cache, and twice as many are a quarter slower."""
+    """On a CPU, a batch of more than about 1,000 tokens is no faster."""
     return max((1024 if jax.default_backend() == "cpu" else 16384) // tokens, 1)
 
 

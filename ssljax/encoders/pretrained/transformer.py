@@ -9,9 +9,11 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-# The operands of the large products. Sums, attention and the residual stream stay in float32, so
-# an embedding keeps a cosine similarity above 0.9999 to the exact one.
-OPERAND = jnp.bfloat16
+# The operands of the large products. Sums, attention and the residual stream stay in float32. So
+# do the stored weights, since XLA would otherwise widen a whole stage's at every call on a CPU.
+_OPERAND = jnp.bfloat16
+# From this many tokens on, a head at a time is faster, because its scores stay in the cache.
+_LONG = 256
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Shape:
 
 
 class Linear(nn.Module):
-    """A dense layer that multiplies in `OPERAND` and adds in float32."""
+    """A dense layer that multiplies in bfloat16 and adds in float32."""
 
     features: int
 
@@ -40,8 +42,8 @@ class Linear(nn.Module):
     def __call__(self, x: Array) -> Array:
         kernel = self.param("kernel", nn.initializers.lecun_normal(), (x.shape[-1], self.features))
         bias = self.param("bias", nn.initializers.zeros, (self.features,))
-        rows = x.reshape(-1, x.shape[-1]).astype(OPERAND)
-        product = jnp.dot(rows, kernel.astype(OPERAND), preferred_element_type=jnp.float32)
+        rows = x.reshape(-1, x.shape[-1]).astype(_OPERAND)
+        product = jnp.dot(rows, kernel.astype(_OPERAND), preferred_element_type=jnp.float32)
         return (product + bias).reshape(*x.shape[:-1], self.features)
 
 
@@ -51,14 +53,19 @@ def gelu(x: Array) -> Array:
 
 
 def attend(query: Array, key: Array, value: Array, bias: Array, heads: int) -> Array:
-    """Multi-head attention on `[N, T, D]`. `bias` broadcasts to `[N, heads, T, T]`."""
-    query, key, value = (
-        x.reshape(*x.shape[:2], heads, -1).transpose(0, 2, 1, 3) for x in (query, key, value)
-    )
-    scores = (query * query.shape[-1] ** -0.5) @ key.swapaxes(2, 3) + bias
-    weights = jnp.exp(scores - scores.max(axis=-1, keepdims=True))
-    mixed = (weights @ value) / weights.sum(axis=-1, keepdims=True)
-    return mixed.transpose(0, 2, 1, 3).reshape(len(mixed), mixed.shape[2], -1)
+    """Multi-head attention on `[N, T, D]`. `bias` has four axes, like `[N, heads, T, T]`."""
+
+    def one_head(parts: list[Array]) -> Array:
+        query, key, value, bias = parts
+        scores = (query * query.shape[-1] ** -0.5) @ key.mT + bias
+        weights = jnp.exp(scores - scores.max(axis=-1, keepdims=True))
+        return (weights @ value) / weights.sum(axis=-1, keepdims=True)
+
+    parts = [jnp.moveaxis(x.reshape(*x.shape[:2], heads, -1), 2, 0) for x in (query, key, value)]
+    parts.append(jnp.broadcast_to(bias.swapaxes(0, 1), (heads, len(bias), *bias.shape[2:])))
+    in_turn = query.shape[1] >= _LONG and jax.default_backend() == "cpu"
+    mixed = jax.lax.map(one_head, parts) if in_turn else one_head(parts)
+    return jnp.moveaxis(mixed, 0, 2).reshape(query.shape)
 
 
 def _norm(shape: Shape, name: str) -> nn.LayerNorm:
@@ -188,7 +195,7 @@ class Patches(nn.Module):
         resize = _bicubic(self.grid, side)
         x += jnp.einsum("ai,bj,ijd->abd", resize, resize, positions).reshape(-1, width)
         first = jnp.broadcast_to(self.param("class_token", small, (width,)), (count, 1, width))
-        return jnp.concatenate([first, x], axis=1), jnp.zeros(())
+        return jnp.concatenate([first, x], axis=1), jnp.zeros((1, 1, 1, 1))
 
 
 def _bicubic(old: int, new: int) -> NDArray:
@@ -219,7 +226,7 @@ class Frames(nn.Module):
             windows = jnp.concatenate([x[:, :-2], x[:, 1:-1], x[:, 2:]], axis=-1)
             x = gelu(Linear(width, name=name)(windows[:, ::stride]))
         positions = self.param("positions", nn.initializers.normal(0.02), (self.positions, width))
-        return x + positions[: x.shape[1]], jnp.zeros(())
+        return x + positions[: x.shape[1]], jnp.zeros((1, 1, 1, 1))
 
 
 def mean_of_first(states: Array, lengths: Array) -> Array:
