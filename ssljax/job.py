@@ -73,6 +73,7 @@ class Job:
     kind: str = _flag("auto", f"What an array or a folder holds: auto, {', '.join(KINDS)}.", False)
     task: str = _flag("auto", "auto, classification or regression.", False)
     encoder: str = _flag("auto", "auto, none, a Hugging Face name or a local folder.", False)
+    finetune: int = _flag(0, "Train this many of the pretrained encoder's last blocks.", False)
     labels: int | None = _flag(
         None, "Keep this many, balanced by class. Default: all, or 50 for digits."
     )
@@ -108,6 +109,12 @@ class Job:
         require_choice(self.augment, recipes.AUGMENTS, "`augment`")
         if self.date_order is not None:
             require_choice(self.date_order, ["dmy", "mdy"], "`date_order`")
+        if self.finetune < 0:
+            raise InputError(f"`finetune` is a number of blocks, and not {self.finetune}.")
+        if self.finetune and (self.encoder == "none" or self.model is not None):
+            raise InputError(
+                "`finetune` trains an encoder. Leave out `model` and `encoder='none'`."
+            )
         if not 0 <= self.seed < 2**32:
             raise InputError(f"`seed` must be from 0 to {2**32 - 1:,}, not {self.seed}.")
         if self.unlabeled is not None and self.unlabeled < 0:
@@ -124,7 +131,13 @@ class Job:
 
     def encode(self, dataset: Dataset) -> Dataset[NDArray]:
         """The stage `encode`: the rows as arrays, with any `validation` rows as the test set."""
-        dataset = encoders.encode(dataset, self.encoder, self.kind, self._names_a_network())
+        dataset = encoders.encode(
+            dataset,
+            self.encoder,
+            self.kind,
+            from_scratch=self._names_a_network(),
+            finetune=self.finetune > 0,
+        )
         return dataset if self.validation is None else split.hold_out(dataset, self.validation)
 
     def split(self, dataset: Dataset[NDArray]) -> Problem:
@@ -175,7 +188,13 @@ class Job:
         return cls(**fields | changes)
 
     def _learner_trainer(self, problem: Problem) -> LearnerTrainer:
-        return LearnerTrainer(recipes.build(problem, self.choices), self.seed)
+        choices = self.choices
+        if self.finetune:
+            from ssljax.encoders.pretrained.finetuning import FineTuned
+
+            model = FineTuned.of(problem.encoder, self.finetune)
+            choices = dataclasses.replace(choices, model=model)
+        return LearnerTrainer(recipes.build(problem, choices), self.seed)
 
     def _names_a_network(self) -> bool:
         """Whether the job asks for a deep method, a model or a part of a network's training."""

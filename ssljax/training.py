@@ -26,7 +26,7 @@ from ssljax.study.judge import Findings, judge
 from ssljax.types import InputError
 
 # The fields of a job that decide its result, beside the data and the settings.
-_DECISIVE = ("preset", "augment", "seed", "validation", "baseline", "strict_trust")
+_DECISIVE = ("finetune", "preset", "augment", "seed", "validation", "baseline", "strict_trust")
 
 
 def train(job: Job) -> dict[str, Any]:

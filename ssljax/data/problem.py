@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ssljax.data.arrays import chunks
+from ssljax.data.dataset import Encoder
 from ssljax.data.kinds import Kind
 from ssljax.data.tasks import Classification, Task
 from ssljax.data.units import Units
@@ -29,6 +30,7 @@ class Problem:
         x_test, y_test: The test rows and their labels, if there are any.
         views: The columns of each embedding in a row: one for each column of text, two for an
             image. Any other features follow the last.
+        encoder: It made the rows.
     """
 
     x: NDArray
@@ -41,6 +43,7 @@ class Problem:
     x_test: NDArray | None = None
     y_test: NDArray | None = None
     views: tuple[slice, ...] = ()
+    encoder: Encoder | None = None
 
     @property
     def kind(self) -> Kind:

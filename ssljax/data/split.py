@@ -55,6 +55,7 @@ def split(
         x_test=x_test,
         y_test=y_test,
         views=getattr(dataset.encoder, "views", ()),
+        encoder=dataset.encoder,
     )
 
 

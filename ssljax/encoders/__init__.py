@@ -22,7 +22,11 @@ _SMALLEST_PHOTOGRAPH = 24
 
 
 def encode(
-    dataset: Dataset, name: str = "auto", kind: str = "auto", from_scratch: bool = False
+    dataset: Dataset,
+    name: str = "auto",
+    kind: str = "auto",
+    from_scratch: bool = False,
+    finetune: bool = False,
 ) -> Dataset[NDArray]:
     """The data set with arrays for its rows. One that has an encoder is encoded already.
 
@@ -30,18 +34,25 @@ def encode(
         dataset: What a reader gave.
         name, kind: The `encoder` and the `kind` of a `Job`.
         from_scratch: Whether `auto` is to do without a pretrained network where it can.
+        finetune: Whether to give a pretrained network's inputs in place of its outputs.
     """
     if dataset.encoder is not None:
-        if name not in ("auto", "none") and identity(dataset.encoder)["encoder"] == "none":
+        if (finetune or name not in ("auto", "none")) and identity(dataset.encoder)[
+            "encoder"
+        ] == "none":
             raise InputError("`encoder` has no effect on rows that are numbers. Leave it out.")
         return dataset
-    if name == "auto":
+    if name == "auto" and not finetune:
         sounds = isinstance(dataset.x, Files) and dataset.x.medium == "sound"
         if not sounds and (from_scratch or not _suits_a_pretrained_network(dataset, kind)):
             name = "none"
     if name != "none" and isinstance(dataset.reader, ArrayReader):
         dataset = _with_images_as_files(dataset)
     encoder = choose(dataset, name)
+    if finetune:
+        from ssljax.encoders.pretrained import inputs
+
+        encoder = inputs.in_place_of(encoder, dataset.x)
     if kind not in ("auto", encoder.kind if name == "none" else Kind.PHOTOGRAPHS):
         encoder = _with_kind(encoder, Kind(kind))
     features = encoder.encode(dataset.x)

@@ -21,7 +21,7 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
     """Learns from labeled and unlabeled rows, and says whether the unlabeled ones helped.
 
     Args:
-        method, preset, augment, kind, encoder, steps: As the fields of `Job`.
+        method, preset, augment, kind, encoder, finetune, steps: As the fields of `Job`.
         max_error: The most error among the trusted rows. None trusts no row.
         model: A name, a Linen module or, for self-training, a scikit-learn classifier.
         optimizer: An Optax optimizer, in place of AdamW.
@@ -52,6 +52,7 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
         augment: str = "default",
         kind: str = "auto",
         encoder: str = "auto",
+        finetune: int = 0,
         steps: int | None = None,
         settings: Mapping[str, Any] | None = None,
         baseline: bool = True,
@@ -61,7 +62,7 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
     ) -> None:
         self.method, self.model, self.optimizer, self.preset = method, model, optimizer, preset
         self.augment, self.steps, self.settings, self.baseline = augment, steps, settings, baseline
-        self.kind, self.encoder = kind, encoder
+        self.kind, self.encoder, self.finetune = kind, encoder, finetune
         self.max_error, self.unlabeled, self.random_state = max_error, unlabeled, random_state
 
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:

@@ -63,7 +63,7 @@ def require_fit(model: Model, x: NDArray, kind: Kind) -> None:
     if isinstance(model, Views):
         for index in model.indices(x.shape[1]):
             require_fit(model.model, x[:, index], kind)
-    elif kind == Kind.TOKENS and not isinstance(model, OwnNetwork):
+    elif kind == Kind.TOKENS and not (isinstance(model, Network) and model.takes_tokens):
         raise InputError("Tokens need your own module as `model`, which embeds them.")
     elif isinstance(model, Network) and (side := model.smallest_side):
         if not kind.is_grid or min(x.shape[1:3]) < side:

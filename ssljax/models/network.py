@@ -35,6 +35,11 @@ class Network:
         """The least height and width of the images that it needs, or 0 if it takes any rows."""
         return self.architecture.smallest_side
 
+    @property
+    def takes_tokens(self) -> bool:
+        """Whether it can embed token ids."""
+        return False
+
     def init(self, key: Array, data: Data) -> PyTree:
         sample = np.unique(np.linspace(0, len(data.x) - 1, _SAMPLE_ROWS).astype(np.int32))
         module = self.architecture(data.num_classes, cpu=False, grid=self.grid)

@@ -32,6 +32,10 @@ class OwnNetwork(Network):
     def smallest_side(self) -> int:
         return 0
 
+    @property
+    def takes_tokens(self) -> bool:
+        return True
+
     def init(self, key: Array, data: Data) -> PyTree:
         x = data.inputs(jnp.arange(min(len(data.x), 3)))
         try:

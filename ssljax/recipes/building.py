@@ -184,6 +184,8 @@ def _augmentation(kind: Kind, choices: Choices, linear: bool) -> augment.Augment
 
 
 def _model(choice: Any, transform: augment.Augment, kind: Kind) -> models.Model:
+    if isinstance(choice, models.Network):
+        return choice
     if isinstance(choice, nn.Module):
         return models.for_kind(models.OwnNetwork(architecture=choice), kind)
     if not isinstance(choice, str):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ssljax import methods, models, select
 from ssljax.learners import Gradient, HeadStart, Learner, Poisson
-from ssljax.recipes import networks, photographs, whole_data
+from ssljax.recipes import finetuning, networks, photographs, whole_data
 from ssljax.recipes.context import Context
 
 _FEW_LABELS_A_CLASS = 10
@@ -51,8 +51,10 @@ def _gradient(c: Context, method: methods.Match) -> Gradient:
 def suits_a_head_start(c: Context) -> bool:
     few = c.num_labels <= _FEW_LABELS_A_CLASS * c.num_classes
     small = c.num_labels < c.num_rows <= _MOST_GRAPH_ROWS
-    # A photo network soon knows more than a graph of pixels does.
-    helps = c.kind.is_grid and not photographs.has_photo_network(c)
+    # A photo network or a pretrained one soon knows more than a graph of pixels does.
+    helps = c.kind.is_grid and not (
+        photographs.has_photo_network(c) or finetuning.has_pretrained_network(c)
+    )
     return helps and c.preset.head_start and few and small
 
 

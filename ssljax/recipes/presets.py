@@ -3,7 +3,7 @@
 from ssljax import augment, models, schedules
 from ssljax.data.kinds import Kind
 from ssljax.data.tasks import Regression
-from ssljax.recipes import matching, photographs, usb
+from ssljax.recipes import finetuning, matching, photographs, usb
 from ssljax.recipes.context import Context, Preset, Rule
 
 _PAPER_BATCH = 100
@@ -128,8 +128,9 @@ _DEFAULT = Preset(
             when=_has_photo_augment,
         ),
         *photographs.RULES,
+        *finetuning.RULES,
     ),
-    model_training=photographs.TRAINING,
+    model_training=photographs.TRAINING | finetuning.TRAINING,
 )
 
 _PAPER = Preset(

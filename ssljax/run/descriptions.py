@@ -18,12 +18,15 @@ from ssljax import types
 from ssljax.types import InputError
 
 # Each is imported only when a model needs it, along with the libraries that it needs.
-_READERS_AND_ENCODERS = {
+_IMPORTED_LATE = {
     "ArrayReader": "ssljax.data.arrays",
     "ImageFolderReader": "ssljax.data.images",
     "SoundFolderReader": "ssljax.data.sounds",
     "TableReader": "ssljax.data.tables.reader",
     "Unchanged": "ssljax.encoders.unchanged",
+    "TokenIds": "ssljax.encoders.pretrained.inputs",
+    "SquarePixels": "ssljax.encoders.pretrained.inputs",
+    "FineTuned": "ssljax.encoders.pretrained.finetuning",
     "Pixels": "ssljax.encoders.pixels",
     "Columns": "ssljax.encoders.columns",
     "EmbeddedTable": "ssljax.encoders.pretrained.table",
@@ -40,7 +43,9 @@ def describe(value: Any) -> Any:
     if isinstance(value, type):
         return types.stored_name(value)
     if dataclasses.is_dataclass(value):
-        fields = {f.name: describe(getattr(value, f.name)) for f in dataclasses.fields(value)}
+        # A field that comparisons ignore is derived from the others.
+        names = [field.name for field in dataclasses.fields(value) if field.compare]
+        fields = {name: describe(getattr(value, name)) for name in names}
         return {"class": types.stored_name(type(value)), **fields}
     if isinstance(value, Mapping):
         return {key: describe(item) for key, item in value.items()}
@@ -81,8 +86,8 @@ def _class_named(name: str, annotation: Any) -> type:
     for cls in _dataclasses_in(annotation):
         if types.stored_name(cls) == name:
             return cls
-    if name in _READERS_AND_ENCODERS:
-        return pkgutil.resolve_name(f"{_READERS_AND_ENCODERS[name]}:{name}")
+    if name in _IMPORTED_LATE:
+        return pkgutil.resolve_name(f"{_IMPORTED_LATE[name]}:{name}")
     if ":" in name and name not in types.PYTREES:
         raise InputError(
             f"This model needs your own class {name}. Import its module first, or give `method` "
