@@ -145,11 +145,30 @@ class Job:
         return split.split(dataset, self.seed, labels=self.labels, unlabeled=self.unlabeled)
 
     def load(self) -> Dataset[NDArray]:
-        """Reads and encodes the data."""
+        """Reads and encodes the data.
+
+        Returns:
+            The data set, whose `x`, `y`, `x_test` and `y_test` are arrays.
+
+        Example:
+            >>> Job(data="digits").load().x.shape
+            (1348, 8, 8, 1)
+        """
         return self.encode(self.read())
 
     def prepare(self, dataset: Dataset[NDArray]) -> Prepared:
-        """Splits what `load` gave, and builds the learner, as a sweep needs them."""
+        """Splits the data and builds the learner, as a sweep needs them.
+
+        Args:
+            dataset: What `load` gave.
+
+        Returns:
+            The `problem` and its `learner`.
+
+        Example:
+            >>> prepared = job.prepare(job.load())
+            >>> prepared.learner, prepared.problem.data
+        """
         problem = self.split(dataset)
         return Prepared(problem, self._learner_trainer(problem))
 

@@ -17,7 +17,18 @@ _BETA1 = 0.9
 
 
 def ramp_up(progress: Array, length: ArrayLike) -> Array:
-    """Rises as `exp(-5 (1 - t)²)` while `t = progress / length` is below 1."""
+    """Rises as `exp(-5 (1 - t)²)` while `t = progress / length` is below 1, and then stays at 1.
+
+    Args:
+        progress: How much of the run is done, from 0 to 1.
+        length: The share of the run that the ramp takes.
+
+    Returns:
+        A factor between 0 and 1.
+
+    Example:
+        >>> weight = 0.3 * ramp_up(progress, length=0.5)
+    """
     return jnp.where(progress < length, jnp.exp(-5 * (1 - progress / length) ** 2), 1.0)
 
 

@@ -20,7 +20,11 @@ _T = TypeVar("_T")
 
 
 class InputError(ValueError):
-    """Something that the user can put right. The message names the cause and the fix."""
+    """Something that the user can put right. The message names the cause and the fix.
+
+    Example:
+        >>> raise InputError("`steps` must be at least 1, not 0.")
+    """
 
 
 def traced(default: _T, low: float = 0, high: float = math.inf) -> _T:
@@ -197,6 +201,9 @@ class Batch:
         weight: How much each target counts, and 0 for a row without one, `[B]`.
         index: Where each row stands in the data, `[B]`. A row can occur twice.
         labeled_share: The expected share of rows with a target: M/N, if drawn uniformly.
+
+    Example:
+        >>> batch.unlabeled_mean(entropies)
     """
 
     x: Array

@@ -3,6 +3,7 @@
 import dataclasses
 import statistics
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -82,9 +83,9 @@ def draw(result: Result) -> Figure:
     figure = Figure(figsize=(9, 1.3 + 0.62 * len(rows)), layout="constrained")
     axes, handles = figure.subplots(), {}
 
-    def dots(values: Sequence[float], y: float, label: str, **style: object) -> None:
+    def dots(values: Sequence[float], y: float, label: str, **style: Any) -> None:
         if values:
-            (handles[label],) = axes.plot(values, [y] * len(values), linestyle="", **style)  # type: ignore[arg-type]
+            (handles[label],) = axes.plot(values, [y] * len(values), linestyle="", **style)
 
     for y, row in enumerate(rows):
         axes.axhspan(y - 0.46, y + 0.46, color="#f2f3f5", zorder=0)

@@ -11,7 +11,11 @@ AMOUNTS, FIELD, NOISE = 100, 101, 102
 
 
 class Augment(Protocol):
-    """A random transformation of one example."""
+    """A random transformation of one example.
+
+    Example:
+        >>> view = Handwriting()(jax.random.key(0), image)
+    """
 
     def __call__(self, key: Array, x: Array) -> Array:
         """The view of `x` that `key` decides. It has the shape of `x`."""
@@ -22,7 +26,11 @@ class Augment(Protocol):
 
 @pytree
 class Identity:
-    """No augmentation."""
+    """No augmentation.
+
+    Example:
+        >>> methods.Supervised(Identity())
+    """
 
     def __call__(self, key: Array, x: Array) -> Array:
         return x

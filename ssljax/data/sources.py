@@ -86,7 +86,9 @@ def array_features(rows: Any, reader: FeatureReader | None) -> Features:
     x = arrays.checked_features(np.asarray(rows), "x")
     if reader is None or not isinstance(reader.reader, images.ImageFolderReader):
         return Features(x)
-    return reader.read(x) if reader.encoder.kind == Kind.EMBEDDINGS and x.ndim == 4 else Features(x)
+    if reader.encoder.kind == Kind.EMBEDDINGS and arrays.kind_of(x, "auto").is_grid:
+        return reader.read(x)
+    return Features(x)
 
 
 def is_array(rows: Any) -> bool:

@@ -119,7 +119,9 @@ def _suits_a_pretrained_network(dataset: Dataset, kind: str) -> bool:
 
 def _with_images_as_files(dataset: Dataset) -> Dataset[Files]:
     """An array's images become like a folder's, so that new ones may come in any form and size."""
-    if not (dataset.x.ndim == 4 and dataset.x.shape[3] in (1, 3, 4)):
+    reader = dataset.reader
+    grid = isinstance(reader, ArrayReader) and reader.kind.is_grid
+    if not (grid and dataset.x.shape[3] in (1, 3, 4)):
         raise InputError(
             f"`encoder` has no effect on an array of shape {dataset.x.shape}, which holds no "
             "images. Leave it out."

@@ -97,17 +97,48 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
         return self
 
     def predict_proba(self, X: Any) -> NDArray:
-        """The probability of each of `classes_`, `[N, C]`, in float32."""
+        """Gives the probability of each class.
+
+        Args:
+            X: Rows of the kind that `fit` was given.
+
+        Returns:
+            `float32[N, C]`, with the columns in the order of `classes_`.
+
+        Example:
+            >>> clf.predict_proba(x_new)
+        """
         x = self._features(X)
         return self._predictor.probabilities(x)
 
     def predict(self, X: Any) -> NDArray:
-        """The most likely label of each row."""
+        """Predicts the most likely label of each row.
+
+        Args:
+            X: Rows of the kind that `fit` was given.
+
+        Returns:
+            One of `classes_` for each row.
+
+        Example:
+            >>> clf.predict(x_new)
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The accuracy on the labeled rows, so that a grid search can split any `y`."""
+        """Scores the labeled rows only, so that a grid search can split any `y`.
+
+        Args:
+            X, y: As for `fit`.
+            sample_weight: For each row.
+
+        Returns:
+            The accuracy.
+
+        Example:
+            >>> clf.score(x_test, y_test)
+        """
         given, known = self._labels(y)
         weights = weights_of_labeled(known, sample_weight)
         return float(np.average(self.predict(X)[known] == given, weights=weights))

@@ -15,6 +15,12 @@ from ssljax.numerics import constrained
 class ConstrainedKMeans(ClusterMixin, BaseEstimator):
     """k-means that keeps every must-link and cannot-link pair, or names those that it cannot.
 
+    Args:
+        n_clusters: How many clusters to find.
+        n_init: How many starts to try. The one with the least inertia is kept.
+        max_iter: The most iterations from each start.
+        random_state: The seed.
+
     Attributes:
         labels_: Each training row's cluster, which keeps the pairs. `predict` knows no pairs.
         cluster_centers_, inertia_: As in scikit-learn's `KMeans`.
@@ -32,7 +38,16 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
     def fit(
         self, X: ArrayLike, y: None = None, must_link: ArrayLike = (), cannot_link: ArrayLike = ()
     ) -> Self:
-        """The pairs are row numbers of `X`."""
+        """Finds the clusters.
+
+        Args:
+            X: The rows, `[N, D]`.
+            y: Not used.
+            must_link, cannot_link: Pairs of row numbers that must, or must not, share a cluster.
+
+        Returns:
+            This estimator.
+        """
         for name in ("n_clusters", "n_init", "max_iter"):
             check_scalar(getattr(self, name), name, (int, np.integer), min_val=1)
         x = validate_data(self, X, dtype=np.float64, ensure_min_samples=self.n_clusters)
@@ -44,6 +59,7 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> NDArray:
+        """The cluster whose center is nearest to each row of `X`, `int[N]`."""
         check_is_fitted(self)
         x = validate_data(self, X, dtype=np.float64, reset=False)
         return pairwise_distances_argmin(x, self.cluster_centers_)

@@ -76,12 +76,33 @@ class SemiSupervisedRegressor(RegressorMixin, Estimator):
         return self
 
     def predict(self, X: Any) -> NDArray:
-        """The value of each row."""
+        """Predicts the value of each row.
+
+        Args:
+            X: Rows of the kind that `fit` was given.
+
+        Returns:
+            `float64[N]`.
+
+        Example:
+            >>> regressor.predict(x_new)
+        """
         x = self._features(_flattened(X))
         return self._predictor.predict(x)
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """R² on the labeled rows, so that a grid search can split any `y`."""
+        """Scores the labeled rows only, so that a grid search can split any `y`.
+
+        Args:
+            X, y: As for `fit`.
+            sample_weight: For each row.
+
+        Returns:
+            R².
+
+        Example:
+            >>> regressor.score(x_test, y_test)
+        """
         values = _values(y)
         known = ~np.isnan(values)
         weights = weights_of_labeled(known, sample_weight)

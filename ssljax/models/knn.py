@@ -43,12 +43,12 @@ class NearestNeighbors:
         """The weighted mean of the neighbors' targets, `[B, C]`."""
         x, weight = self.embedding(variables["embedding"], x), jnp.asarray(variables["weight"])
         index, distance = graph.nearest(x, variables["rows"], self.neighbors, weight > 0)
-        say = 1 + _TIE_BREAK * 0.5 ** jnp.arange(index.shape[1])
+        votes = 1 + _TIE_BREAK * 0.5 ** jnp.arange(index.shape[1])
         if self.by_distance:
-            say = jnp.where(distance > distance[:, :1], distance[:, :1] / distance, 1)
-        say = jnp.where(jnp.isfinite(distance), say * jnp.take(weight, index), 0)
+            votes = jnp.where(distance > distance[:, :1], distance[:, :1] / distance, 1)
+        votes = jnp.where(jnp.isfinite(distance), votes * jnp.take(weight, index), 0)
         targets = jnp.take(variables["target"], index, axis=0)
-        return jnp.sum(say[..., None] * targets, axis=1) / say.sum(axis=1, keepdims=True)
+        return jnp.sum(votes[..., None] * targets, axis=1) / votes.sum(axis=1, keepdims=True)
 
     def row_cost(self, variables: PyTree, row_size: int) -> int:
         return max(graph.search_cost(len(variables["rows"])), row_size)

@@ -21,7 +21,7 @@ class OwnNetwork(Network):
     """Calls `module(x)`, or `module(x, train=...)` if it takes that, for logits `[B, C]`.
 
     Its random stream is `dropout`, and its last `Dense` layer's input counts as its hidden layer.
-    The hyperparameter `dropout` acts on its inputs. On an accelerator it trains on bfloat16 copies
+    The setting `dropout` acts on its inputs. On an accelerator it trains on bfloat16 copies
     of its inputs and parameters, which Flax's layers follow unless they are given a `dtype`.
     """
 

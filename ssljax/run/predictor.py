@@ -83,22 +83,58 @@ class Predictor:
         return model.architecture if isinstance(model, models.OwnNetwork) else None
 
     def predict(self, x: Any) -> NDArray:
-        """The most likely label of each row, or under regression its value, `[N]`."""
+        """Predicts a label for each row.
+
+        Args:
+            x: Rows of the kind that the model was trained on.
+
+        Returns:
+            The most likely class as you wrote it, or under regression the value, `[N]`.
+
+        Example:
+            >>> model.predict([{"age": 61, "smoker": "no"}])
+        """
         return self.task.as_written(self.task.decide(self.outputs(x)))
 
     def probabilities(self, x: Any) -> NDArray:
-        """The probability of each of `classes` for each row, `[N, C]`."""
+        """Gives the probability of each class.
+
+        Args:
+            x: Rows of the kind that the model was trained on.
+
+        Returns:
+            `[N, C]`, with the columns in the order of `classes`.
+
+        Example:
+            >>> model.probabilities("new.csv")
+        """
         return softmax(self.outputs(x).reshape(-1, len(self.classes)), axis=1)
 
     def outputs(self, x: Any) -> NDArray:
-        """The logits, or under regression the standardized values, `[N, C]`."""
+        """Gives the model's raw outputs.
+
+        Args:
+            x: Rows of the kind that the model was trained on.
+
+        Returns:
+            The logits, or under regression the standardized values, `[N, C]`.
+
+        Example:
+            >>> model.outputs("new.csv")
+        """
         rows = self.features(x).x
         self.units.require_alike(rows, "x", self.row_shape)
         models.require_fit(self.model, rows, self.units.kind)
         return self._outputs(rows)
 
     def trusted(self, x: Any) -> NDArray:
-        """Which rows are like the labeled ones, and have a prediction that is sure enough.
+        """Marks the rows that are like the labeled ones, and whose prediction is sure enough.
+
+        Args:
+            x: Rows of the kind that the model was trained on.
+
+        Returns:
+            `bool[N]`.
 
         Example:
             >>> model.predict(rows)[model.trusted(rows)]
@@ -107,7 +143,17 @@ class Predictor:
         return self.trusts(self.outputs(features)) & ~any_of(self.doubts(features), len(features.x))
 
     def trusts(self, logits: NDArray) -> NDArray:
-        """Which of these `outputs` are sure enough, `bool[N]`. `trusted` checks the rows too."""
+        """Marks the predictions that are sure enough. `trusted` checks the rows themselves too.
+
+        Args:
+            logits: What `outputs` gave.
+
+        Returns:
+            `bool[N]`.
+
+        Example:
+            >>> model.trusts(model.outputs(rows))
+        """
         return self.trust.is_sure(logits)
 
     def doubts(self, x: Any) -> dict[str, NDArray]:

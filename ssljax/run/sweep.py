@@ -20,7 +20,16 @@ from ssljax.types import Data, InputError, PyTree
 
 @dataclasses.dataclass(frozen=True)
 class Trial:
-    """One run of a sweep. `labels` replace the data's, since a seed picks the labeled rows."""
+    """One run of a sweep.
+
+    Attributes:
+        learner: What to train.
+        seed: It drives the training.
+        labels: They replace the data's, since a seed also picks the labeled rows, `int[N]`.
+
+    Example:
+        >>> Trial(prepared.learner, seed=0, labels=prepared.problem.data.labels)
+    """
 
     learner: Learner
     seed: int
@@ -40,7 +49,7 @@ def sweep(trials: Sequence[Trial], data: Data, together: int | None = None) -> l
     """Trains every trial on the same rows, without logs or checkpoints.
 
     Args:
-        trials: Their learners may differ in traced hyperparameters only.
+        trials: Their learners may differ in traced settings only.
         data: The rows, which are on the devices once for all trials.
         together: How many trials to `vmap`. The default is 1 on a CPU, which one trial already
             keeps busy, and up to 16 on an accelerator.
