@@ -1,4 +1,4 @@
-"""What every recipe must do."""
+"""What every recipe must do. All the problems have one shape, so that a learner compiles once."""
 
 import contextlib
 from dataclasses import replace
@@ -7,16 +7,28 @@ import jax
 import numpy as np
 import pytest
 
+import problems
 from ssljax import hyperparameters, learners, models, recipes
-from ssljax.data import split
-from ssljax.data.dataset import Dataset
 from ssljax.run import batches, devices, loop, programs
 from ssljax.run.checkpoints import Checkpoints
 from ssljax.run.predictor import Predictor
+from ssljax.run.trainer import LearnerTrainer
 
 PROGRAMS = (programs.init, programs.advance, programs.end_round)
-SMALL = {"rounds": 3, "num_clusters": 3, "threshold": 0.7}
-CASES = [(name, None, "default") for name in recipes.RECIPES] + [
+ROWS, LABELS = 240, 12
+CLASSES = np.arange(2 * ROWS) % 2  # The second half of the rows is the test set.
+SIDE = 2.0 * CLASSES[:, None] - 1
+
+SMALL = {"rounds": 3, "threshold": 0.7}
+SETTINGS = {
+    "self_training": {"rounds": 6, "k": 40},
+    # The classifier starts out misled, so its agreement would keep out the rows that mend it.
+    "gmm_self_training": {"num_clusters": 2, "agree": False},
+}
+METHODS = [(name, None, "default") for name, r in recipes.RECIPES.items() if r.uses_unlabeled]
+CASES = [
+    *METHODS,
+    ("supervised", None, "default"),
     ("self_training", "gaussians", "default"),
     ("temporal_ensembling", "logistic", "paper"),
     ("percentile_self_training", "logistic", "default"),
@@ -25,25 +37,79 @@ CASES = [(name, None, "default") for name in recipes.RECIPES] + [
 ]
 
 
+def blobs(rng):
+    """Two round clusters, which the labels alone tell apart."""
+    return SIDE + 0.3 * rng.normal(size=(len(SIDE), 8))
+
+
+def shortcut(rng):
+    """Four features have a gap between the classes. Four of noise part the labeled rows better."""
+    x = rng.normal(size=(len(SIDE), 8))
+    x[:, 0::2] = SIDE + 0.2 * x[:, 0::2]
+    x[:LABELS, 0::2] *= 0.6
+    x[:LABELS, 1::2] = 1.5 * SIDE[:LABELS] + 0.3 * x[:LABELS, 1::2]
+    return x
+
+
+def bars(rng):
+    """Either half of a row has two parallel bars, whose labeled rows lie toward opposite ends."""
+    along = rng.normal(size=(len(SIDE), 2))
+    along[:LABELS] = 0.8 * SIDE[:LABELS] + 0.3 * along[:LABELS]
+    along = np.repeat(along, 4, axis=1) * np.tile([1, -1], 4)
+    return SIDE + 1.3 * along + 0.25 * rng.normal(size=along.shape)
+
+
+# The methods that need the rows to have a shape. For the others, a gap is enough.
+ON_BARS = {"em", "autoencoder", "co_training", "pseudo_label", "vat"}
+
+
+def problem_of(method, rows, seed=0, first_label=0):
+    x, y, unlabeled = rows(np.random.default_rng(seed)).astype("f"), CLASSES.copy(), -1
+    y[0] = first_label
+    if "classification" not in recipes.RECIPES[method].tasks:
+        y, unlabeled = y + 0.5, np.nan
+    given = np.where(np.arange(ROWS) < LABELS, y[:ROWS], unlabeled)
+    return problems.problem(x[:ROWS], given, x[ROWS:], y[ROWS:])
+
+
+def score(predictor, problem):
+    return predictor.test_metrics(problem)[problem.task.metric]
+
+
 class Interrupted(Exception):
     pass
 
 
+def name_of(case):
+    return "-".join(filter(None, case))
+
+
+@pytest.fixture(scope="module", params=CASES, ids=name_of)
+def case(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def problem(blobs):
+def problem(case):
     """Row 0 has a label that everything else contradicts."""
-    problem = split.split(Dataset(*blobs(150), *blobs(90, seed=1)), seed=0, labels=30)
-    problem.data.labels[0] = 1
-    return problem
+    return problem_of(case[0], blobs, first_label=1)
 
 
-@pytest.fixture(scope="module", params=CASES, ids=lambda case: "-".join(filter(None, case)))
-def learner(request, problem):
-    known = hyperparameters.values(recipes.build(problem.data, *request.param))
-    settings = SMALL | ({"learning_rate": 0.05} if "logistic" in request.param else {})
-    settings = {name: value for name, value in settings.items() if name in known}
-    learner = recipes.build(problem.data, *request.param, steps=150, settings=settings)
-    if request.param[:2] == ("balanced_match", "logistic"):  # Its recipe does this for images only.
+@pytest.fixture(scope="module")
+def learner(case, problem):
+    method, model, _ = case
+    known = hyperparameters.values(problems.learner(problem, *case))
+    settings = SMALL | SETTINGS.get(method, {})
+    if model == "logistic":
+        settings["learning_rate"] = 0.05
+    learner = problems.learner(
+        problem,
+        *case,
+        steps=150 if "round_steps" in known else None,
+        settings={name: value for name, value in settings.items() if name in known},
+    )
+    if (method, model) == ("balanced_match", "logistic"):  # Its recipe does this for images only.
+        learner = hyperparameters.override(learner, {"estimate_shares": True})
         return learners.HeadStart(learner, learners.Poisson(models.NearestNeighbors()))
     return learner
 
@@ -57,7 +123,7 @@ def trained(learner, problem):
 
 def train(learner, problem, seed=0, **options):
     with devices.use():
-        state, _ = loop.train(learner, problem.data, seed, **options)
+        state, _ = loop.train(learner, problem, seed, **options)
         return devices.to_host(replace(state, key=jax.random.key_data(state.key)))
 
 
@@ -65,13 +131,14 @@ def assert_identical(a, b):
     jax.tree.map(np.testing.assert_array_equal, a, b)
 
 
-def test_learns_a_toy_problem(learner, problem, trained):
-    assert Predictor.of(learner.model, trained.variables, problem).accuracy(problem) > 0.9
+def test_learns_a_toy_problem(case, learner, trained):
+    easy = problem_of(case[0], blobs)
+    assert score(LearnerTrainer(learner, seed=0).fit(easy), easy) > 0.9
 
 
 def test_given_labels_are_never_overwritten(problem, trained):
-    given = problem.data.labels >= 0
-    np.testing.assert_array_equal(trained.selection.labels[given], problem.data.labels[given])
+    given = problem.labeled
+    np.testing.assert_array_equal(trained.selection.labels[given], problem.strata[given])
     assert (trained.selection.weight[given] == 1).all()
 
 
@@ -104,7 +171,7 @@ def test_resuming_is_exact(learner, problem, trained, tmp_path, monkeypatch):
 
 def test_a_batch_without_labels_is_finite(learner, problem, trained):
     with devices.use():
-        placed, data = devices.place(learner), devices.place(problem.data, len(problem.truth))
+        placed, data = devices.place(learner), devices.place_problem(problem)
         state = programs.init(placed, np.uint32(0), data)
         sampler, rows = programs.prepare(state), devices.unpack((state.selection, data))
         index = batches.rows(learner.plan, state.key, state.step, sampler)
@@ -121,4 +188,17 @@ def test_a_saved_model_predicts_the_same(learner, problem, trained, tmp_path):
     predictor = Predictor.of(learner.model, trained.variables, problem)
     predictor.save(tmp_path / "model")
     loaded = Predictor.load(tmp_path / "model")
-    assert_identical(loaded.probabilities(problem.x_test), predictor.probabilities(problem.x_test))
+    assert_identical(loaded.outputs(problem.x_test), predictor.outputs(problem.x_test))
+
+
+# It comes after the count of compilations, since a baseline has programs of its own.
+@pytest.mark.parametrize("case", METHODS, ids=name_of, indirect=True, scope="module")
+def test_beats_its_baseline_where_the_labels_mislead(case, learner, trained):
+    method, gains = case[0], []
+    for seed in range(3):
+        problem = problem_of(method, bars if method in ON_BARS else shortcut, seed)
+        trainer = LearnerTrainer(learner, seed)
+        run = trainer.fit(problem)
+        baseline = trainer.baseline(problem, run.history).fit(problem)
+        gains.append(score(run, problem) - score(baseline, problem))
+    assert np.median(gains) > 0.04, gains

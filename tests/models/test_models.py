@@ -71,7 +71,7 @@ def test_a_knn_tie_goes_to_the_nearer_row():
     assert model.predict(variables, x).argmax(axis=1).tolist() == [0, 0, 1, 1]
 
 
-def test_the_wide_resnet_has_its_published_size_and_learns_from_color_images():
+def test_the_wide_resnet_has_its_published_size_and_a_gradient_for_every_parameter():
     model, x = models.MODELS["wide_resnet"], jax.random.uniform(KEY, (4, 8, 8, 3))
     variables = jax.jit(model.init)(KEY, Data(x, None, Scaling(0.0, 1.0), 10))
     assert sum(leaf.size for leaf in jax.tree.leaves(variables["params"])) == 1_467_610

@@ -3,8 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from ssljax import recipes, select
-from ssljax.data import split
+from ssljax import select
 
 KEY = jax.random.key(0)
 
@@ -60,12 +59,11 @@ def test_alignment_moves_labels_toward_the_prior():
         first_update(select.Aligned(select.Confidence(), (1, 1, 1)), seen)
 
 
-def test_softmatch_takes_its_labels_unaligned_and_its_prior_from_a_setting():
-    data = split.as_data(np.eye(2, dtype="f"), np.arange(2), 2)
-    learner = recipes.build(data, "softmatch", settings={"decay": 0, "prior": "0.5,0.5"})
-    selection, _ = first_update(learner.method.selector, evidence([[0.6, 0.4], [0.9, 0.1]]))
-    assert selection.labels.tolist() == [0, 0]
-    np.testing.assert_allclose(selection.weight, [np.exp(-1), 1], rtol=1e-3)
+def test_softmatch_takes_its_labels_unaligned_and_aligns_to_equal_shares():
+    seen = evidence([[0.6, 0.4], [0.9, 0.1], [0.5, 0.5], [0.5, 0.5]], [-1, -1, 1, 1])
+    selection, _ = first_update(select.AlignedSoftWeight(decay=0.0), seen)
+    assert selection.labels.tolist() == [0, 0, 1, 1]
+    np.testing.assert_allclose(selection.weight, [np.exp(-1), 1, 1, 1], rtol=1e-3)
 
 
 @pytest.mark.parametrize(
