@@ -15,6 +15,7 @@ import pytest
 from absl import app  # noqa: F401 Its own flags must outlive each binary's.
 from absl.testing import flagsaver
 
+import tiny_encoders
 from ssljax import cli
 from ssljax.data import sources
 
@@ -37,6 +38,8 @@ QUICK = {
     "train": TRAIN,
     "--data=survey.csv": BLEND,
     "--data=houses.csv": BLEND,
+    "--data=reviews.csv": BLEND,
+    "--data=photographs": BLEND,
     "--data=mnist": ["--data=digits"],
     "--data=cifar10": ["--data=color.npz", "--labels=22", "--set=labeled_batch=4"],
     "--data=/shared/mnist": ["--data=digits", "--workdir=hosts", "--num_processes=1"],
@@ -54,7 +57,7 @@ QUICK = {
 
 
 @pytest.fixture(autouse=True)
-def small_data(tmp_path, monkeypatch, blobs):
+def small_data(tmp_path, monkeypatch, blobs, tiny_hub):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(cli, "configure_process", lambda: None)
     (x, y), rng = blobs(120), np.random.default_rng(0)
@@ -67,6 +70,8 @@ def small_data(tmp_path, monkeypatch, blobs):
         Path(f"{name}.csv").write_text("\n".join([f"a,b,{label}", *rows]))
     prices = [f"{a},{b},{a + b if i < 30 else ''}" for i, (a, b) in enumerate(x[:, :2])]
     Path("houses.csv").write_text("\n".join(["a,b,price", *prices]))
+    tiny_encoders.write_table("reviews.csv")
+    tiny_encoders.write_folder("photographs", *tiny_encoders.photographs(24), ".png")
     page = (ROOT / "docs" / "extending.md").read_text(encoding="utf-8")
     Path("my_methods.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     np.savez("new.npz", x=sources.read("digits").x_test)

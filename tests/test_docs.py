@@ -15,6 +15,7 @@ PAGES = (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
 # What must be true once each page's code has run.
 CHECKS = {
     "python.md": "np.mean(model.predict(x) == truth) > 0.85",
+    "pretrained.md": "predicted[0] in clf.classes_ and len(clf.transduction_) == 6",
     "select.md": "accuracy > 0.95",
     "extending.md": "result['test_accuracy'] > 0.7 and result['config']['entropy_weight'] == 0.3",
 }
@@ -45,7 +46,7 @@ def test_the_reference_has_every_public_name():
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if "```python" in page.read_text("utf-8")], ids=lambda p: p.name
 )
-def test_a_page_s_code_runs(page, tmp_path, monkeypatch):
+def test_a_page_s_code_runs(page, tmp_path, monkeypatch, tiny_hub):
     monkeypatch.chdir(tmp_path)
     text, names = page.read_text(encoding="utf-8"), {"__name__": __name__}
     with mock.patch.dict(recipes.RECIPES):

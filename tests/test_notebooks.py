@@ -13,12 +13,14 @@ CHECKS = {
     "data_selection": "all(run['pseudo_labels'] > 0 for run in results.values())",
     "gallery": "accuracies['em'] < accuracies['Labels alone'] - 0.1",
     "your_own_data": "new['trusted'].mean() > 0.5 and result['verdict_rows'] == 200",
+    "text": "result['encoder'] == 'intfloat/e5-small-v2' and len(set(predicted)) > 1",
+    "photographs": "result['encoder'] == 'facebook/dinov2-small' and accuracy > 0.8",
     "your_own_loop": "counts[-1, -1] == 50 < counts[0, -1] and accuracies[:, -1].min() > 0.7",
 }
 
 
 @pytest.mark.parametrize("name", CHECKS)
-def test_a_notebook_runs_and_draws(name, tmp_path, monkeypatch):
+def test_a_notebook_runs_and_draws(name, tmp_path, monkeypatch, tiny_hub):
     monkeypatch.setenv("SSLJAX_QUICK", "1")
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     monkeypatch.delenv("MPLBACKEND", raising=False)

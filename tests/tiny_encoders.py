@@ -2,11 +2,16 @@
 
 import json
 import string
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import soundfile
+from PIL import Image
 from safetensors.numpy import save_file
 
 WIDTH, HIDDEN, DEPTH = 16, 32, 3
+ROWS, LABELED = 40, 12
 SPECIAL = ("[CLS]", "[PAD]", "[SEP]", "[UNK]")
 TOPICS = {
     "food": ("soup", "bread", "cheese", "apple", "salad", "rice"),
@@ -182,3 +187,28 @@ def tones(count, seed=0):
     hertz = np.resize([300, 2500], count) * rng.uniform(0.95, 1.05, count)
     x = 0.5 * np.sin(2 * np.pi * hertz[:, None] * times) + rng.normal(0, 0.01, (count, 1600))
     return x, np.resize(["low", "high"], count).tolist()
+
+
+def some(labels):
+    """The first few labels, and None for the other rows."""
+    return [label if row < LABELED else None for row, label in enumerate(labels)]
+
+
+def write_table(name, texts=None, **columns):
+    """Writes `sentences`, or other cells in their place, with some of their labels."""
+    default, topics = sentences(ROWS)
+    cells = {"text": default if texts is None else texts, **columns, "label": some(topics)}
+    pd.DataFrame(cells).to_csv(name, index=False)
+    return name
+
+
+def write_folder(name, rows, labels, suffix):
+    """Writes `photographs` or `tones`, and sorts some of them into their classes."""
+    for number, (row, label) in enumerate(zip(rows, some(labels), strict=True)):
+        path = Path(name, label or "unlabeled", f"{number:02}{suffix}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if suffix == ".wav":
+            soundfile.write(path, row, 8000)
+        else:
+            Image.fromarray(row).save(path)
+    return name

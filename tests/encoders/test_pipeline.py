@@ -18,8 +18,8 @@ from ssljax.encoders.pretrained import cache, files, table
 from ssljax.job import Job
 from ssljax.training import train
 from ssljax.types import InputError
+from tiny_encoders import LABELED, ROWS, some, write_folder, write_table
 
-ROWS, LABELED = 40, 12
 TEXTS, TOPICS = tiny_encoders.sentences(ROWS)
 PHOTOGRAPHS, COLORS = tiny_encoders.photographs(ROWS)
 QUICK = {"method": "label_spreading", "baseline": False}
@@ -31,33 +31,13 @@ def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(cli, "configure_process", lambda: None)
 
 
-def some(labels):
-    return [label if row < LABELED else None for row, label in enumerate(labels)]
-
-
-def write_table(texts=TEXTS, **columns):
-    pd.DataFrame({"text": texts, **columns, "label": some(TOPICS)}).to_csv("t.csv", index=False)
-    return "t.csv"
-
-
-def write_folder(name, rows, labels, suffix):
-    for number, (row, label) in enumerate(zip(rows, some(labels), strict=True)):
-        path = Path(name, label or "unlabeled", f"{number:02}{suffix}")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if suffix == ".wav":
-            soundfile.write(path, row, 8000)
-        else:
-            Image.fromarray(row).save(path)
-    return name
-
-
 def encoder_of(**job):
     return encoders.identity(Job(**job).load().encoder)["encoder"]
 
 
 def test_a_table_s_text_is_embedded_beside_its_other_columns(tiny_hub):
     ages = np.arange(ROWS) % 7 + 0.5
-    job = Job(write_table([*TEXTS[:-1], ""], age=ages))
+    job = Job(write_table("t.csv", [*TEXTS[:-1], ""], age=ages))
     dataset = job.load()
     assert dataset.x.shape == (ROWS, tiny_encoders.WIDTH + 1)
     assert dataset.x[:, -1].tolist() == ages.tolist()
@@ -69,7 +49,7 @@ def test_a_table_s_text_is_embedded_beside_its_other_columns(tiny_hub):
 
 
 def test_a_run_on_text_records_its_encoder_resumes_and_predicts_raw_text(tiny_hub, monkeypatch):
-    job = Job(write_table(), workdir="run", **QUICK)
+    job = Job(write_table("t.csv"), workdir="run", **QUICK)
     result = train(job)
     assert (result["encoder"], result["encoder_revision"]) == (table.ENGLISH, "0" * 40)
     saved = json.loads(Path("run/model/model.json").read_text())["reader"]["encoder"]["embedder"]
@@ -153,9 +133,9 @@ def test_auto_embeds_photographs_and_free_text_and_nothing_else(tiny_hub):
     assert encoder_of(data="2", kind="photographs") == dinov2
     assert encoder_of(data="2", encoder=dinov2) == dinov2
     assert encoder_of(data="0", kind="signals") == "none"
-    assert encoder_of(data=write_table(np.arange(ROWS) / 3)) == "none"
+    assert encoder_of(data=write_table("t.csv", np.arange(ROWS) / 3)) == "none"
     german = [text.replace("the", "die").replace("of", "von").replace("and", "u") for text in TEXTS]
-    assert encoder_of(data=write_table(german)) == table.MULTILINGUAL
+    assert encoder_of(data=write_table("t.csv", german)) == table.MULTILINGUAL
 
 
 @pytest.mark.parametrize(
@@ -168,12 +148,12 @@ def test_naming_a_part_of_a_network_trains_from_scratch_and_offline(choice):
 
 
 def test_a_deep_method_trains_on_embeddings_where_the_encoder_is_named(models):
-    job = Job(write_table(), method="pi", encoder=str(models / "bert"))
+    job = Job(write_table("t.csv"), method="pi", encoder=str(models / "bert"))
     assert job.prepare(job.load()).problem.kind == Kind.EMBEDDINGS
 
 
 def test_without_a_network_or_a_cached_model_there_is_one_message(capsys):
-    assert cli.main(["train", f"--data={write_table()}"]) == 2
+    assert cli.main(["train", f"--data={write_table('t.csv')}"]) == 2
     out, err = capsys.readouterr()
     assert out == "" and len(err.splitlines()) == 1
     assert table.ENGLISH in err and "--encoder=path/to/folder" in err and "--encoder=none" in err
@@ -184,7 +164,7 @@ def test_an_encoder_that_does_not_fit_the_data_is_refused(models):
     sounds = write_folder("sounds", *tiny_encoders.tones(ROWS), ".wav")
     np.savez("x.npz", x=np.eye(4), y=[0, 1, 0, 1])
     for data, encoder, message in (
-        (write_table(), str(models / "vit"), "is for image data, and this is text data"),
+        (write_table("t.csv"), str(models / "vit"), "is for image data, and this is text data"),
         ("t.csv", "./typo", "is not a folder"),
         ("x.npz", str(models / "vit"), "holds no images"),
         (sounds, "none", "Sounds need a pretrained network"),
@@ -192,7 +172,7 @@ def test_an_encoder_that_does_not_fit_the_data_is_refused(models):
         with pytest.raises(InputError, match=message):
             Job(data, encoder=encoder).load()
     with pytest.raises(InputError, match="has no column of free text"):
-        Job(write_table(np.arange(ROWS) / 3), encoder=str(models / "bert")).load()
+        Job(write_table("t.csv", np.arange(ROWS) / 3), encoder=str(models / "bert")).load()
 
 
 def test_a_damaged_photograph_is_named_after_the_others_are_embedded(tiny_hub):
