@@ -32,14 +32,15 @@ PAGES = {
 BINARY = ["--quick", "--workdir=out"]
 IMAGES = ["--data=digits", *BINARY]
 TRAIN = ["--steps=2", "--labels=110", "--nobaseline", "--set=unlabeled_batch=8"]
-BLEND = ["--set=trees=2", "--set=folds=2"]
+FEW_FOLDS = ["--set=folds=2"]
+BLEND = ["--set=trees=2", *FEW_FOLDS]
 # For a word of a command, the flags that make it quick. The last of two flags counts.
 QUICK = {
     "train": TRAIN,
     "--data=survey.csv": BLEND,
     "--data=houses.csv": BLEND,
-    "--data=reviews.csv": BLEND,
-    "--data=photographs": BLEND,
+    "--data=reviews.csv": FEW_FOLDS,
+    "--data=photographs": FEW_FOLDS,
     "--data=mnist": ["--data=digits"],
     "--data=cifar10": ["--data=color.npz", "--labels=22", "--set=labeled_batch=4"],
     "--data=/shared/mnist": ["--data=digits", "--workdir=hosts", "--num_processes=1"],
@@ -82,7 +83,7 @@ def small_data(tmp_path, monkeypatch, blobs, tiny_hub):
 
 def quick(words):
     names = [Path(word).stem if word.endswith(".py") else word for word in words]
-    if "train" in names and any(QUICK.get(name) is BLEND for name in names):
+    if "train" in names and any(QUICK.get(name) in (BLEND, FEW_FOLDS) for name in names):
         names.remove("train")
     flags = [flag for name in QUICK if name in names for flag in QUICK[name]]
     if "train" in names and not any(word.startswith("--model") for word in words):
