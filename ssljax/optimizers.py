@@ -48,7 +48,7 @@ def muon(
 
     def move(path: tuple, direction: Array, weights: Array) -> Array:
         if weights.ndim < 2 or "logits" in jax.tree_util.keystr(path):
-            return -learning_rate * (direction + weight_decay * weights)
+            return -(direction + weights * weight_decay) * learning_rate
         rescaled = weights * jax.lax.rsqrt(jnp.sum(weights**2) / weights.shape[-1] + 1e-12)
         return rescaled - weights - learning_rate * orthogonalize(direction)
 

@@ -65,3 +65,10 @@ def test_each_change_is_one_of_fourteen(changes):
     middle = views(augment.RandAugment(changes, cutout=0.0), x)[:, 4, 4]
     solarized = np.mean(middle[:, 0] < middle[:, 1])
     assert solarized == pytest.approx(1 - (13 / 14) ** changes, rel=0.2)
+
+
+@pytest.mark.parametrize("fill", ["black", "reflected"])
+def test_only_a_black_fill_leaves_holes_in_a_plain_image(fill):
+    strong = augment.RandAugment(cutout=0.0, fill=fill)
+    spread = np.ptp(views(strong, np.full((8, 8, 1), 0.7, "f")), axis=(1, 2, 3))
+    assert np.any(spread > 0.5) == (fill == "black")

@@ -11,26 +11,22 @@ from jax import Array
 from ssljax.augment import colors
 from ssljax.augment.augment import AMOUNTS, FIELD, NOISE, Augment
 from ssljax.numerics import noise
-from ssljax.types import pytree, traced
+from ssljax.types import pytree, static, traced
 
 NUM_CHANGES = 14
 _NUM_MOVES = 5  # A rotation, two shears and two translations.
+_LEAST_FACTOR = 0.05
 
-
-def _factor(u: Array) -> Array:
-    return 0.05 + 0.9 * u
-
-
-# Each takes an image and a uniform value. One more of the changes does nothing.
-_COLOR_CHANGES: tuple[Callable[[Array, Array], Array], ...] = (
-    lambda x, u: colors.equalize(x),
-    lambda x, u: colors.autocontrast(x),
-    lambda x, u: colors.saturation(x, _factor(u)),
-    lambda x, u: colors.contrast(x, _factor(u)),
-    lambda x, u: colors.sharpness(x, _factor(u)),
-    lambda x, u: colors.solarize(x, u),
-    lambda x, u: colors.posterize(x, jnp.floor(4 + 4 * u)),
-    lambda x, u: colors.brightness(x, _factor(u)),
+# Each takes an image, a uniform value and a factor. One more of the changes does nothing.
+_COLOR_CHANGES: tuple[Callable[[Array, Array, Array], Array], ...] = (
+    lambda x, u, factor: colors.equalize(x),
+    lambda x, u, factor: colors.autocontrast(x),
+    lambda x, u, factor: colors.saturation(x, factor),
+    lambda x, u, factor: colors.contrast(x, factor),
+    lambda x, u, factor: colors.sharpness(x, factor),
+    lambda x, u, factor: colors.solarize(x, u),
+    lambda x, u, factor: colors.posterize(x, jnp.floor(4 + 4 * u)),
+    lambda x, u, factor: colors.brightness(x, factor),
 )
 
 
@@ -60,6 +56,9 @@ class RandAugment:
     Args:
         changes: How many are drawn for each image. A fraction is met on average.
         cutout: The largest side of the cutout, as a share of the image's.
+        largest_factor: Saturation, contrast, sharpness and brightness are multiplied by a factor
+            from 0.05 to this. FixMatch only lowers them.
+        fill: What fills the corners that a change of shape leaves empty: `black` or `reflected`.
 
     Example:
         >>> view = RandAugment(changes=2)(jax.random.key(0), image)
@@ -67,6 +66,8 @@ class RandAugment:
 
     changes: float = traced(3.0, high=NUM_CHANGES)
     cutout: float = traced(0.5, high=1)
+    largest_factor: float = traced(0.95, low=_LEAST_FACTOR, high=4)
+    fill: str = static("black", among=("black", "reflected"))
 
     def __call__(self, key: Array, x: Array) -> Array:
         u = noise.uniform(key, (NUM_CHANGES + 4,), NOISE)
@@ -78,10 +79,14 @@ class RandAugment:
 
         moves = chosen[:_NUM_MOVES] * (2 * u[:_NUM_MOVES] - 1)
         rows, columns = _source_pixels(x.shape, moves)
-        inside = (rows >= 0) & (rows < x.shape[0]) & (columns >= 0) & (columns < x.shape[1])
-        x = jnp.where(inside[..., None], _flip_and_shift(key, x, rows, columns), 0)
+        within_rows, within_columns = _reflect(rows, x.shape[0]), _reflect(columns, x.shape[1])
+        x = _flip_and_shift(key, x, within_rows, within_columns)
+        if self.fill == "black":
+            x = jnp.where(((rows == within_rows) & (columns == within_columns))[..., None], x, 0)
+
+        factors = _LEAST_FACTOR + (self.largest_factor - _LEAST_FACTOR) * u
         for number, change in enumerate(_COLOR_CHANGES, start=_NUM_MOVES):
-            x = jnp.where(chosen[number], change(x, u[number]), x)
+            x = jnp.where(chosen[number], change(x, u[number], factors[number]), x)
         return _cut_out(x, side=self.cutout * u[-3], center=u[-2:])
 
     def scaled(self, factor: float) -> Augment:
@@ -131,4 +136,4 @@ def _flip_and_shift(key: Array, x: Array, rows: Array, columns: Array) -> Array:
 
 
 def _reflect(index: Array, side: int) -> Array:
-    return side - 1 - abs(side - 1 - abs(index))
+    return jnp.maximum(side - 1 - abs(side - 1 - abs(index)), 0)

@@ -122,8 +122,8 @@ class Gradient:
         num_rows = len(data.x)
         count = min(max(_CALIBRATION_VALUES // data.x[0].size, 64), num_rows)
         # Multiples of the golden ratio spread evenly, and fall in step with no order of classes.
-        spread = np.arange(count) * (5**0.5 - 1) / 2 % 1
-        spread = jnp.asarray((np.arange(count) + 0.5) / count if count == num_rows else spread)
+        golden = np.arange(count) * (5**0.5 - 1) / 2 % 1
+        spread = jnp.asarray((np.arange(count) + 0.5) / count if count == num_rows else golden)
         if self.unlabeled_batch:
             return (spread * num_rows).astype(jnp.int32)
         ranks = jnp.cumsum(state.selection.mask)

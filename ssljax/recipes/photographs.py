@@ -4,19 +4,27 @@ from typing import NamedTuple
 
 import jax
 
-from ssljax import optimizers
+from ssljax import augment, optimizers
 from ssljax.recipes.context import Context, Rule, Settings
+
+# FixMatch's own RandAugment suits a million steps. A short run cannot even fit its labels under it.
+AUGMENT = augment.RandAugment(changes=1.5, cutout=0.6, largest_factor=1.9, fill="reflected")
 
 
 class _Size(NamedTuple):
     labeled_batch: int
     unlabeled_batch: int
     most_steps: int
+    learning_rate: float
 
 
 _SIZES = {
-    "photo_cnn": _Size(labeled_batch=64, unlabeled_batch=448, most_steps=24_000),
-    "small_photo_cnn": _Size(labeled_batch=16, unlabeled_batch=112, most_steps=4000),
+    "photo_cnn": _Size(
+        labeled_batch=64, unlabeled_batch=448, most_steps=20_000, learning_rate=0.04
+    ),
+    "small_photo_cnn": _Size(
+        labeled_batch=16, unlabeled_batch=112, most_steps=5000, learning_rate=0.02
+    ),
 }
 _MATCHING = ("balanced_match", "fixmatch", "flexmatch", "freematch", "softmatch")
 _OTHERS = ("pi", "temporal_ensembling", "pseudo_label", "mean_teacher", "vat")
@@ -40,6 +48,7 @@ _TRAINING: Settings = {
     "round_steps": _length,
     "update_rule": "muon",
     **optimizers.USUAL_RATES["muon"],
+    "learning_rate": lambda c: _SIZES[c.model.name].learning_rate,
     "schedule": "linear",
 }
 _BATCH: Settings = {
@@ -49,6 +58,12 @@ _BATCH: Settings = {
 
 TRAINING = dict.fromkeys(_SIZES, _TRAINING)
 RULES = (
+    # The larger network's run is long enough to fit stronger views.
+    Rule(
+        ["supervised", *_MATCHING, *_OTHERS],
+        {"changes": 2.25},
+        when=lambda c: c.model.name == "photo_cnn" and c.augment == AUGMENT,
+    ),
     Rule([*_MATCHING, *_OTHERS], {**_TRAINING, **_BATCH}, when=has_photo_network),
     Rule(
         ["balanced_match"],

@@ -14,7 +14,7 @@ _AUGMENTS: dict[Kind, augment.Augment] = {
     Kind.EMBEDDINGS: augment.FeatureNoise(),
     Kind.TOKENS: augment.TokenDropout(),
     Kind.HANDWRITING: augment.Handwriting(),
-    Kind.PHOTOGRAPHS: augment.RandAugment(),
+    Kind.PHOTOGRAPHS: photographs.AUGMENT,
     Kind.SIGNALS: augment.ShiftAndNoise(noise=0.05),
 }
 _GRIDS = [kind for kind in Kind if kind.is_grid]
