@@ -112,3 +112,16 @@ def test_only_a_shifted_pool_waits_for_the_labels():
     losses = [unlabeled_loss(shifted, 2, progress) for progress in (0.1, 0.225, 0.9)]
     assert losses == pytest.approx([0, np.log(0.9) / 2, np.log(0.9)], abs=1e-5)
     assert unlabeled_loss(equal, 10, 0.0) == pytest.approx(-np.log(2), abs=1e-5)
+
+
+def test_the_estimate_changes_no_gradient_in_a_balanced_pool():
+    data, rows = pool(200), np.arange(0, 420, 7)
+    batch = Batch(data.x[rows, :2], data.given.target[rows], data.given.weight[rows], rows, 0.05)
+
+    def loss(weights, method, data):
+        state = method.init(KEY, None, data)
+        return method.loss(lambda keys, x: x @ weights, state, KEY, batch, jnp.array(0.05))[0]
+
+    both = [balanced(information=1.0, estimate_shares=value) for value in (True, False)]
+    on, off = (jax.jit(jax.grad(loss))(jnp.eye(2), method, data) for method in both)
+    np.testing.assert_allclose(on, off, rtol=1e-6)
