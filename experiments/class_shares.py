@@ -3,6 +3,9 @@
 python experiments/class_shares.py --data=mnist
 """
 
+from functools import partial
+from pathlib import Path
+
 import numpy as np
 from absl import flags
 from numpy.typing import NDArray
@@ -57,7 +60,7 @@ def figures(logits: NDArray, truth: NDArray) -> dict[str, float]:
     }
 
 
-def train(prepared: Prepared) -> cells.Cell:
+def train(prepared: Prepared, _: Path) -> cells.Cell:
     problem, trainer = prepared.problem, prepared.trainer
     run = trainer.fit(problem)
     baseline = trainer.baseline(problem, run.history).fit(problem)
@@ -81,7 +84,7 @@ def main(values: flags.FlagValues) -> None:
             drawn = draw(dataset, classes, ratio, _QUICK_ROWS if values.quick else size, seed)
             prepared = job.prepare(drawn)
             settings = cells.describe(prepared)
-            cell = cells.stored(command.folder(values), settings, lambda _, p=prepared: train(p))
+            cell = cells.stored(command.folder(values), settings, partial(train, prepared))
             shown = (
                 "{accuracy:7.2%} ({accuracy_alone:.2%}), rarest {recall:.0%} ({recall_alone:.0%})"
             )

@@ -63,9 +63,8 @@ class BalancedMatch(RegularizedMatch):
         self, forward: Forward, state: PyTree, key: Array, batch: Batch, progress: Array
     ) -> Loss:
         ramp = jnp.where(self.shifted(state), jnp.clip(progress / _WARM_UP - 1, 0, 1), 1)
-        ramped = replace(
-            self, match_weight=ramp * self.match_weight, information=ramp * self.information
-        )
+        weights = {name: ramp * getattr(self, name) for name in ("match_weight", "information")}
+        ramped = replace(self, **weights)
         loss, (own, metrics) = RegularizedMatch.loss(ramped, forward, state, key, batch, progress)
         return loss, ((*own, state[2]), metrics)
 

@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.scipy.special import betainc
+from jax.typing import ArrayLike
 
 from ssljax.numerics import graph
 from ssljax.numerics.embedding import Embedding
@@ -22,6 +23,7 @@ _SAMPLE_ROWS = 4000
 _UNLABELED_PER_LABEL = 3  # In the sample, where there are enough of both.
 _NEIGHBORS = 10
 _SHARPNESS = 4.0
+_COPY_DISTANCE = 0.2  # Of that to a row's farthest neighbor.
 _FOLDS = 5
 _LEVEL = 0.005  # Of the test for one class.
 _LEAST_FACTOR = 1.3
@@ -40,18 +42,18 @@ def pool_over_labels(key: Array, data: Data, embedding: Embedding) -> Array:
     """
     rows = _sample(key, data.labels)
     sample = replace(data, x=data.x[rows], labels=data.labels[rows])
-    edges = graph.build(embedding.fit(sample)[0], _NEIGHBORS, _SHARPNESS)
-    predicted = held_out_classes(edges, sample.labels, data.num_classes)
+    features = embedding.fit(sample)[0]
+    edges = graph.build(features, _NEIGHBORS, _SHARPNESS)
+    labels = _without_copies(features, edges, sample.labels)
+    predicted = held_out_classes(edges, labels, data.num_classes)
 
-    def count(marked: Array) -> Array:
-        classes = jax.nn.one_hot(predicted, data.num_classes, dtype=jnp.float32)
-        return jnp.sum(classes * marked[:, None], axis=0)
+    def count(classes: Array, marked: ArrayLike = True) -> Array:
+        classes = jnp.where(marked, classes, UNLABELED)
+        return jax.nn.one_hot(classes, data.num_classes, dtype=jnp.float32).sum(axis=0)
 
-    labeled = sample.labels != UNLABELED
-    labels, pool = sample.given.target.sum(axis=0), count(~labeled)
-    hits = count(labeled & (predicted == sample.labels))
-    ratio = _smoothed(pool) / _smoothed(labels)
-    return jnp.where(matters(ratio) & differ(pool, labels, hits), ratio, 1)
+    pool, hits = count(predicted, sample.labels == UNLABELED), count(labels, predicted == labels)
+    ratio = _smoothed(pool) / _smoothed(count(sample.labels))
+    return jnp.where(matters(ratio) & differ(pool, count(labels), hits), ratio, 1)
 
 
 def matters(ratio: Array) -> Array:
@@ -95,6 +97,15 @@ def differ(pool: Array, labels: Array, hits: Array) -> Array:
     together = hits.sum() - 1 > jnp.sum(best_recall * labels)
     chance = betainc(jnp.maximum(hits, 1), labels - hits + 1, best_recall)  # Of so many hits.
     return (together | jnp.any((hits > 0) & (chance < _LEVEL))) & (pool.sum() > 0)
+
+
+def _without_copies(features: Array, edges: Graph, labels: Array) -> Array:
+    """Keeps one label for each set of copies. Held out, a row would be found by its own copy."""
+    distance = jnp.sum((features[edges.neighbors] - features[:, None]) ** 2, axis=2)
+    copies = distance <= _COPY_DISTANCE**2 * distance.max(axis=1, keepdims=True)
+    earlier = edges.neighbors < jnp.arange(len(labels))[:, None]
+    repeated = jnp.any(copies & earlier & (labels[edges.neighbors] != UNLABELED), axis=1)
+    return jnp.where(repeated, UNLABELED, labels)
 
 
 def _smoothed(counts: Array) -> Array:

@@ -40,6 +40,13 @@ def test_equal_shares_are_kept_exactly_however_weak_the_graph_is(gap):
     assert sum(changed) <= 2
 
 
+def test_copies_of_the_labeled_rows_do_not_make_a_weak_graph_look_strong():
+    copies = np.concatenate([np.repeat([0, 1, 2, 3, 4, 10, 11, 12, 13, 14], 2), np.arange(20, 420)])
+    pools = [pool(200, gap=0.0, seed=seed) for seed in range(40)]
+    changed = [(ratio_of(replace(data, x=data.x[copies])) != 1).any() for data in pools]
+    assert sum(changed) <= 2
+
+
 def test_without_unlabeled_rows_or_a_label_to_hold_out_the_shares_are_kept():
     data, rows = pool(20), np.arange(420)
     assert (ratio_of(replace(data, labels=(data.x[:, 0] > 3).astype(int))) == 1).all()
