@@ -11,9 +11,10 @@ from jax import Array, lax
 from ssljax import losses, optimizers
 from ssljax.augment import Augment
 from ssljax.methods import vat
+from ssljax.methods.mean_teacher import MeanTeacher
 from ssljax.methods.method import Forward, Loss, Method, augmented
 from ssljax.numerics import noise
-from ssljax.types import Batch, Data, Metrics, PyTree, pytree, traced
+from ssljax.types import Batch, Metrics, PyTree, pytree, traced
 
 
 @pytree
@@ -59,18 +60,12 @@ class RampedPi(_Ramped):
 
 
 @pytree
-class RampedMeanTeacher(_Ramped):
+class RampedMeanTeacher(_Ramped, MeanTeacher):
     """As `RampedPi`, with targets from a moving average of the parameters, which also predicts.
 
     Example:
         >>> RampedMeanTeacher(augment.FlipAndShift(), w_max=50.0, decay=0.999)
     """
-
-    decay: float = traced(0.999, high=1)
-
-    def init(self, key: Array, forward: Forward, data: Data) -> PyTree:
-        """The teacher, and the number of steps that it has followed."""
-        return jax.tree.map(jnp.copy, forward.params), jnp.zeros((), jnp.int32)
 
     def loss(
         self, forward: Forward, state: PyTree, key: Array, batch: Batch, progress: Array
@@ -80,9 +75,6 @@ class RampedMeanTeacher(_Ramped):
         teacher = optimizers.moving_average(teacher, params, self.decay, step)
         loss, metrics = self._agree(forward, forward.using(teacher), key, batch, progress)
         return loss, ((teacher, step + 1), metrics)
-
-    def final_params(self, params: PyTree, state: PyTree) -> PyTree:
-        return jax.tree.map(jnp.copy, state[0])
 
 
 @pytree
