@@ -49,6 +49,7 @@ QUICK = {
     "publish": ["--workdir=out"],
     "few_labels": [*IMAGES, "--labels=20", "--methods=pi", "--augment=none", "--seeds=0"],
     "class_shares": IMAGES,
+    "photos": ["--data=color.npz", *BINARY, "--labels=4", "--model=logistic", "--seeds=0"],
     "classical": [*IMAGES, "--only=label_spreading"],
     "tables": [*BINARY, "--tables=full.csv:5"],
     **dict.fromkeys(("reproduce", "table1", "ablation", "visual_words"), IMAGES),
