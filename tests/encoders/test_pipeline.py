@@ -48,6 +48,11 @@ def test_a_table_s_text_is_embedded_beside_its_other_columns(tiny_hub):
     assert (variances[:-1].sum(), variances[-1]) == pytest.approx((16, 1), rel=1e-3)
 
 
+def test_a_cell_of_a_csv_file_may_hold_a_whole_document(tiny_hub):
+    dataset = Job(write_table("t.csv", ["the soup, " * 20_000, *TEXTS[1:]])).load()
+    assert len(dataset.x) == ROWS and "  Cut to the first 16 tokens: 1" in dataset.notes
+
+
 def test_a_run_on_text_records_its_encoder_resumes_and_predicts_raw_text(tiny_hub, monkeypatch):
     job = Job(write_table("t.csv"), workdir="run", **QUICK)
     result = train(job)

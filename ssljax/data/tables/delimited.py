@@ -107,10 +107,13 @@ def rows(text: str, separator: str, path: Path) -> Iterator[Row]:
         skipinitialspace=True,
         strict=True,
     )
+    # A cell may hold a whole document. The limit is global, so it is put back.
+    limit = csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     try:
         yield from ((reader.line_num, row) for row in reader)
     except csv.Error as error:
         raise InputError(
-            f"{path}, line {reader.line_num}: {error}. Check the quotes up to that line, and the "
-            "length of its cells."
+            f"{path}, line {reader.line_num}: {error}. Check the quotes up to that line."
         ) from error
+    finally:
+        csv.field_size_limit(limit)

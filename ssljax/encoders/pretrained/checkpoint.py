@@ -87,7 +87,7 @@ class Checkpoint:
 def locate(name: str) -> Checkpoint:
     """The current version of the model with this Hugging Face name, or in this folder."""
     path = Path(name).expanduser()
-    if path.is_dir():
+    if name and path.is_dir():
         if not (path / "config.json").exists():
             raise InputError(
                 f"{path} has no config.json. The `encoder` must be the folder of a Hugging Face "
@@ -95,7 +95,7 @@ def locate(name: str) -> Checkpoint:
             )
         return Checkpoint(str(path.resolve()), _checksum(path))
     if path.is_absolute() or path.exists() or name.startswith("."):
-        raise InputError(f"The `encoder` {name} is not a folder. Name the model's folder.")
+        raise InputError(f"The `encoder` {name!r} is not a folder. Name the model's folder.")
     return Checkpoint(name, _download(name, None, _SETTINGS).name)
 
 
