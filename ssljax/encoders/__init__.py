@@ -113,7 +113,7 @@ def _suits_a_pretrained_network(dataset: Dataset, kind: str) -> bool:
     side = int(np.median([max(image.size) for image in sample] or 0))
     if side < _SMALLEST_PHOTOGRAPH:
         return False
-    x = np.stack([image.resize((side, side)) for image in sample])
+    x = np.stack([np.asarray(image.resize((side, side))) for image in sample])
     return kinds.of_images(x) == Kind.PHOTOGRAPHS
 
 

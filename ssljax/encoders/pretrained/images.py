@@ -61,6 +61,6 @@ class ImageEmbedder:
 
     def forward(self, network: Transformer, params: PyTree, x: Array, lengths: Array) -> Array:
         x = (x / 255 - jnp.array(self.mean)) / jnp.array(self.deviation)
-        states = network.apply({"params": params}, x, lengths)
+        states = network.states(params, x, lengths)
         halves = unit(states[-1][:, 0]), unit(states[0].mean(axis=1))
         return jnp.concatenate(halves, axis=1) * 2**-0.5

@@ -81,7 +81,7 @@ class SoundEmbedder:
         return (np.maximum(logs, logs.max() - 8) / 4 + 1).astype(np.float32)
 
     def forward(self, network: Transformer, params: PyTree, x: Array, lengths: Array) -> Array:
-        states = network.apply({"params": params}, x, lengths)[-1]
+        states = network.states(params, x, lengths)[-1]
         return unit(mean_of_first(states, (lengths + 1) // 2))
 
 

@@ -76,7 +76,7 @@ class TextEmbedder:
         return Row(values, length=len(ids), tokens=len(values), remark=remark)
 
     def forward(self, network: Transformer, params: PyTree, x: Array, lengths: Array) -> Array:
-        states = network.apply({"params": params}, x, lengths)[-1]
+        states = network.states(params, x, lengths)[-1]
         real = jnp.arange(x.shape[1]) < lengths[:, None]
         pooled = {
             "cls": states[:, 0],

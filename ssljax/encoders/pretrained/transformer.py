@@ -9,6 +9,8 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
+from ssljax.types import PyTree
+
 # The operands of the large products. Sums, attention and the residual stream stay in float32. So
 # do the stored weights, since XLA would otherwise widen a whole stage's at every call on a CPU.
 _OPERAND = jnp.bfloat16
@@ -139,6 +141,11 @@ class Transformer(nn.Module):
         if self.first_only:
             states.append(Block(self.shape, first_only=True, name="last")(x, bias)[0])
         return [norm(x) for x in states] if self.shape.norm_first else states
+
+    @nn.nowrap
+    def states(self, params: PyTree, inputs: Array, lengths: Array) -> list[Array]:
+        """Applies the network with these parameters."""
+        return list(self.apply({"params": params}, inputs, lengths))
 
 
 class Words(nn.Module):
