@@ -100,17 +100,17 @@ class FineTuned(Network):
     def _pooled(self, blocks: PyTree, x: Array) -> Array:
         """The mean of a text's tokens, or an image's class token beside the mean of its tokens."""
         network = _staged(self.embedder.checkpoint, self.blocks)[0]
-        variables = {"params": jax.tree.map(jnp.asarray, {**self.frozen, "stage_1": blocks})}
+        params = jax.tree.map(jnp.asarray, {**self.frozen, "stage_1": blocks})
         embedder = self.embedder
         if isinstance(embedder, TextEmbedder):
             # Dropped tokens are 0, like padding, and the others close ranks.
             ids = jnp.take_along_axis(x, jnp.argsort(x == 0, axis=1, stable=True), axis=1)
             lengths = jnp.maximum((x > 0).sum(axis=1), 1)
-            return mean_of_first(network.apply(variables, (ids - 1).clip(0), lengths)[-1], lengths)
+            return mean_of_first(network.states(params, (ids - 1).clip(0), lengths)[-1], lengths)
         side = max(self.resolution // embedder.patch, 1) * embedder.patch
         x = jax.image.resize(x, (len(x), side, side, 3), "cubic")
         x = (x - jnp.array(embedder.mean)) / jnp.array(embedder.deviation)
-        states = network.apply(variables, x, None)[-1]
+        states = network.states(params, x, None)[-1]
         return jnp.concatenate([states[:, 0], states.mean(axis=1)], axis=1)
 
 

@@ -143,8 +143,8 @@ class Transformer(nn.Module):
         return [norm(x) for x in states] if self.shape.norm_first else states
 
     @nn.nowrap
-    def states(self, params: PyTree, inputs: Array, lengths: Array) -> list[Array]:
-        """Applies the network with these parameters."""
+    def states(self, params: PyTree, inputs: Array, lengths: Array | None) -> list[Array]:
+        """Applies the network with these parameters. Only text needs its `lengths`."""
         return list(self.apply({"params": params}, inputs, lengths))
 
 
