@@ -145,7 +145,8 @@ class Transformer(nn.Module):
     @nn.nowrap
     def states(self, params: PyTree, inputs: Array, lengths: Array | None) -> list[Array]:
         """Applies the network with these parameters. Only text needs its `lengths`."""
-        return list(self.apply({"params": params}, inputs, lengths))
+        states: PyTree = self.apply({"params": params}, inputs, lengths)
+        return states
 
 
 class Words(nn.Module):
