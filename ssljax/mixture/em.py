@@ -27,6 +27,7 @@ def fit(
     tol: ArrayLike = 1e-3,
     *,
     regularization: ArrayLike = _REGULARIZATION,
+    valid: Array | None = None,
 ) -> Mixture:
     """Fits a mixture by EM, from a k-means start.
 
@@ -38,6 +39,7 @@ def fit(
         max_iter: The most EM iterations. 0 returns the start.
         tol: Stop once the mean log-likelihood changes by less. 0 runs every iteration.
         regularization: The share of each feature's variance added to every component's.
+        valid: The rows that count, `bool[N]`. By default, all.
 
     Returns:
         The fitted mixture.
@@ -50,19 +52,21 @@ def fit(
         raise ValueError(f"covariance must be one of {COVARIANCES}, not {covariance!r}.")
     if num_components < 1:
         raise ValueError(f"num_components must be at least 1, not {num_components}.")
-    rows = as_rows(x)
-    center = rows.mean(axis=0)
+    rows = _without_padding(as_rows(x), valid)
+    center = blocks.mean_rows(rows, valid)
     centered = rows - center
-    centers = kmeans.fit(key, centered, num_components)
+    centers = kmeans.fit(key, centered, num_components, valid=valid)
 
     def sums(block: Array, counts: Array) -> PyTree:
         member = jax.nn.one_hot(kmeans.nearest(block, centers), num_components, dtype=block.dtype)
         about = partial(sums_about, columns=as_columns(block), diagonal=covariance == "diag")
         return jax.vmap(about)(centers, member.T * counts)
 
-    moments = Moments(centers, *blocks.sum_rows(sums, centered, blocks.block_size(centers.size)))
-    start = _maximize(moments, covariance, _floor(centered, regularization))
-    return refit(_shifted(start, center), rows, max_iter, tol, regularization=regularization)
+    size = blocks.block_size(centers.size)
+    moments = Moments(centers, *blocks.sum_rows(sums, centered, size, valid))
+    start = _maximize(moments, covariance, _floor(centered, valid, regularization))
+    start = _shifted(start, center)
+    return refit(start, rows, max_iter, tol, regularization=regularization, valid=valid)
 
 
 @jax.jit
@@ -73,6 +77,7 @@ def refit(
     tol: ArrayLike = 1e-3,
     *,
     regularization: ArrayLike = _REGULARIZATION,
+    valid: Array | None = None,
 ) -> Mixture:
     """Continues EM from a mixture, for instance after the rows have moved.
 
@@ -82,6 +87,7 @@ def refit(
         max_iter: The most EM iterations.
         tol: Stop once the mean log-likelihood changes by less. 0 runs every iteration.
         regularization: The share of each feature's variance added to every component's.
+        valid: The rows that count, `bool[N]`. By default, all.
 
     Returns:
         A mixture with the same shapes.
@@ -89,10 +95,11 @@ def refit(
     Example:
         >>> moved = refit(fit(key, x, num_components=3), x + 0.1, max_iter=5)
     """
-    rows = as_rows(x)
-    center = rows.mean(axis=0)
+    rows = _without_padding(as_rows(x), valid)
+    center = blocks.mean_rows(rows, valid)
     centered = rows - center
-    floor = _floor(centered, regularization)
+    floor = _floor(centered, valid, regularization)
+    num_rows = len(rows) if valid is None else valid.sum()
 
     def unfinished(carry: PyTree) -> Array:
         iteration, _, previous, current = carry
@@ -100,23 +107,36 @@ def refit(
 
     def iterate(carry: PyTree) -> PyTree:
         iteration, old, _, current = carry
-        moments, log_likelihood = expect(old, centered)
+        moments, log_likelihood = expect(old, centered, valid)
         new = _maximize(moments, old.covariance, floor)
-        return iteration + 1, new, current, log_likelihood / len(rows)
+        return iteration + 1, new, current, log_likelihood / num_rows
 
     unknown = jnp.array(jnp.nan, rows.dtype)
     start = jax.tree.map(lambda leaf: leaf.astype(rows.dtype), _shifted(mixture, -center))
-    return _shifted(lax.while_loop(unfinished, iterate, (0, start, unknown, unknown))[1], center)
+    fitted = _shifted(lax.while_loop(unfinished, iterate, (0, start, unknown, unknown))[1], center)
+    if valid is None:
+        return fitted
+    # A batch of nothing but padding must not wipe out the mixture.
+    return jax.tree.map(partial(jnp.where, valid.any()), fitted, mixture)
+
+
+def _without_padding(rows: Array, valid: Array | None) -> Array:
+    """Puts a valid row in the place of each other row, which may hold NaN or lie far out."""
+    if valid is None:
+        return rows
+    if valid.shape != rows.shape[:1] or valid.dtype != bool:
+        raise ValueError(f"valid must be bool[{len(rows)}], not {valid.dtype}{list(valid.shape)}.")
+    return jnp.where(valid[:, None], rows, rows[valid.argmax()])
 
 
 def _shifted(mixture: Mixture, offset: Array) -> Mixture:
     return dataclasses.replace(mixture, means=mixture.means + offset)
 
 
-def _floor(centered: Array, regularization: ArrayLike) -> Array:
+def _floor(centered: Array, valid: Array | None, regularization: ArrayLike) -> Array:
     """The least variance for each feature. It is relative, so that units do not matter."""
     constant = centered.min(axis=0) == centered.max(axis=0)
-    return jnp.where(constant, 1, jnp.mean(centered**2, axis=0)) * regularization
+    return jnp.where(constant, 1, blocks.mean_rows(centered**2, valid)) * regularization
 
 
 def _maximize(moments: Moments, covariance: str, floor: Array) -> Mixture:

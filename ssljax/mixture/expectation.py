@@ -34,11 +34,11 @@ def sums_about(origin: Array, responsibility: Array, columns: Array, diagonal: b
     return responsibility.sum(), einsum("db,b->d", offsets, responsibility), second
 
 
-def expect(mixture: Mixture, x: Array) -> tuple[Moments, Array]:
-    """The moments and the total log-likelihood of centered rows."""
+def expect(mixture: Mixture, x: Array, valid: Array | None) -> tuple[Moments, Array]:
+    """The moments and the total log-likelihood of the centered rows that are in `valid`."""
     parts, diagonal = components(mixture), mixture.covariance == "diag"
     if not diagonal and x.shape[1] <= _MAX_EXPANDED_DIMS:
-        return _expect_expanded(parts, jnp.diagonal(mixture.covariances, 0, -2, -1), x)
+        return _expect_expanded(parts, jnp.diagonal(mixture.covariances, 0, -2, -1), x, valid)
 
     def sums(block: Array, counts: Array) -> PyTree:
         columns = as_columns(block)
@@ -46,7 +46,7 @@ def expect(mixture: Mixture, x: Array) -> tuple[Moments, Array]:
         about = partial(sums_about, columns=columns, diagonal=diagonal)
         return jax.vmap(about)(parts.mean, responsibility), total
 
-    moments, total = blocks.sum_rows(sums, x, blocks.block_size(parts.mean.size))
+    moments, total = blocks.sum_rows(sums, x, blocks.block_size(parts.mean.size), valid)
     return Moments(parts.mean, *moments), total
 
 
@@ -58,7 +58,9 @@ def _normalize(joint: Array, counts: Array) -> tuple[Array, Array]:
     return scaled * (counts / total), jnp.sum((peak + jnp.log(total)) * counts)
 
 
-def _expect_expanded(parts: Components, variances: Array, x: Array) -> tuple[Moments, Array]:
+def _expect_expanded(
+    parts: Components, variances: Array, x: Array, valid: Array | None
+) -> tuple[Moments, Array]:
     """The E step as two matrix products with each row's monomials `1, xᵢ, xᵢxⱼ`.
 
     A log density is linear in them, and the moments are their weighted sums. But expanding the
@@ -97,7 +99,7 @@ def _expect_expanded(parts: Components, variances: Array, x: Array) -> tuple[Mom
         moments = einsum("fb,kb->fk", monomials, responsibility)
         return lax.fori_loop(0, narrow.sum(), exact_moments, moments), total
 
-    moments, total = blocks.sum_rows(sums, x, blocks.block_size(coefficients.shape[1]))
+    moments, total = blocks.sum_rows(sums, x, blocks.block_size(coefficients.shape[1]), valid)
     count, first, upper = jnp.split(moments.T, [1, 1 + dims], axis=1)
     second = jnp.zeros_like(precision).at[:, i, j].set(upper).at[:, j, i].set(upper)
     return Moments(jnp.where(narrow[:, None], means, 0), count[:, 0], first, second), total

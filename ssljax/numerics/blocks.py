@@ -30,9 +30,18 @@ def map_rows(fn: Callable[[PyTree], PyTree], rows: PyTree, size: int) -> PyTree:
     return scan_rows(lambda block, _: (fn(block), ()), rows, size)[0]
 
 
-def sum_rows(fn: Callable[[PyTree, Array], PyTree], rows: PyTree, size: int) -> PyTree:
-    """Adds up `fn(block, counts)`, where `counts` is 1 for a row to count and 0 for filler."""
+def sum_rows(
+    fn: Callable[[PyTree, Array], PyTree], rows: PyTree, size: int, valid: Array | None = None
+) -> PyTree:
+    """Adds up `fn(block, counts)`. `counts` is 0 for filler and outside `valid`, and else 1."""
+    if valid is not None:
+        return sum_rows(lambda pair, counts: fn(pair[0], counts * pair[1]), (rows, valid), size)
     return scan_rows(lambda block, counts: ((), fn(block, counts)), rows, size)[1]
+
+
+def mean_rows(x: Array, valid: Array | None) -> Array:
+    """The mean of the rows of `x` `[N, D]` that are in `valid`, or of all of them."""
+    return x.mean(axis=0, where=None if valid is None else valid[:, None])
 
 
 def scan_rows(fn: BlockFunction, rows: PyTree, size: int) -> tuple[PyTree, PyTree]:
@@ -40,7 +49,7 @@ def scan_rows(fn: BlockFunction, rows: PyTree, size: int) -> tuple[PyTree, PyTre
     num_rows = len(jax.tree.leaves(rows)[0])
     mesh = jax.sharding.get_abstract_mesh()
     axes = mesh.auto_axes
-    if not axes or mesh.size == 1:
+    if not axes or mesh.size == 1 or mesh.manual_axes:
         return _scan_local(fn, rows, num_rows, size)
 
     num_shards = mesh.size
@@ -85,5 +94,5 @@ def _scan_local(
     if num_blocks == 1:
         return visit(0)[1:]
     _, mapped, sums = jax.eval_shape(visit, 0)
-    mapped = jax.tree.map(lambda x: jnp.zeros((num_rows, *x.shape[1:]), x.dtype), mapped)
+    mapped = jax.tree.map(lambda x: jnp.zeros_like(x, shape=(num_rows, *x.shape[1:])), mapped)
     return lax.fori_loop(0, num_blocks, accumulate, (mapped, jax.tree.map(jnp.zeros_like, sums)))

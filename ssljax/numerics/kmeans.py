@@ -7,6 +7,7 @@ from jax import Array, lax
 from ssljax.numerics import blocks, exact, noise
 
 _MAX_ITERATIONS = 30
+_FAR = 1e18
 
 
 def nearest(x: Array, centers: Array) -> Array:
@@ -15,8 +16,19 @@ def nearest(x: Array, centers: Array) -> Array:
     return jnp.argmin(jnp.sum(centers**2, axis=1) - 2 * products, axis=1)
 
 
-def fit(key: Array, x: Array, num_clusters: int) -> Array:
-    """Runs Lloyd's algorithm on `x` `[N, D]`, and returns the centers `[K, D]`."""
+def fit(
+    key: Array,
+    x: Array,
+    num_clusters: int,
+    *,
+    valid: Array | None = None,
+    used: Array | None = None,
+) -> Array:
+    """Runs Lloyd's algorithm on `x` `[N, D]`, and returns the centers `[K, D]`.
+
+    Rows outside `valid` do not count. If only `used` centers are wanted, which may be a traced
+    number, the others are put too far away to get a row.
+    """
     size = blocks.block_size(max(num_clusters, x.shape[1]))
 
     def improve(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
@@ -27,15 +39,18 @@ def fit(key: Array, x: Array, num_clusters: int) -> Array:
             member *= counts[:, None]
             return exact.matmul(member.T, rows), member.sum(axis=0)
 
-        sums, sizes = blocks.sum_rows(totals, x, size)
+        sums, sizes = blocks.sum_rows(totals, x, size, valid)
         moved = jnp.where(sizes[:, None] > 0, sums / jnp.maximum(sizes, 1)[:, None], centers)
         return iteration + 1, moved, jnp.any(moved != centers)
 
-    start = (jnp.array(0), _spread_centers(key, x, num_clusters), jnp.array(True))
+    centers = _spread_centers(key, x, num_clusters, valid)
+    if used is not None:
+        centers = jnp.where(jnp.arange(num_clusters)[:, None] < used, centers, _FAR)
+    start = (jnp.array(0), centers, jnp.array(True))
     return lax.while_loop(lambda carry: (carry[0] < _MAX_ITERATIONS) & carry[2], improve, start)[1]
 
 
-def _spread_centers(key: Array, x: Array, num_clusters: int) -> Array:
+def _spread_centers(key: Array, x: Array, num_clusters: int, valid: Array | None) -> Array:
     """Draws each center in proportion to the squared distance from the earlier ones."""
     size = blocks.block_size(x.shape[1])
 
@@ -46,6 +61,8 @@ def _spread_centers(key: Array, x: Array, num_clusters: int) -> Array:
     def add(distance: Array, number: Array) -> tuple[Array, Array]:
         # The winner of a race of exponential clocks, whose rates are the distances.
         rates = jnp.where(number == 0, 1, distance)
+        if valid is not None:
+            rates = jnp.where(valid, rates, -1)
         winner = jnp.argmax(rates / -jnp.log(noise.uniform(key, distance.shape, number)))
         # A masked sum, since indexing would copy sharded rows to every device.
         center = blocks.sum_rows(pick, (x, jnp.arange(len(x)) == winner), size)
