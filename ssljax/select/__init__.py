@@ -8,11 +8,13 @@ Example:
 """
 
 from ssljax.select.adaptive import Aligned, AlignedSoftWeight, Curriculum, SelfAdaptive, SoftWeight
+from ssljax.select.evidence import Evidence
 from ssljax.select.familiar import Coverage, Familiar
 from ssljax.select.gmm import GMM
 from ssljax.select.masks import confidence_mask, dominated_clusters, percentile_mask, top_k_mask
+from ssljax.select.per_label import PerLabel
 from ssljax.select.scores import Agree, Confidence, Percentile, TopK, Weighted
-from ssljax.select.selector import Evidence, Selector, chain, narrow, proposal
+from ssljax.select.selector import Selector, chain, narrow, proposal
 from ssljax.select.trusted import Trusted, labels_needed, trust_threshold
 from ssljax.types import Selection
 
@@ -26,6 +28,7 @@ __all__ = [
     "Curriculum",
     "Evidence",
     "Familiar",
+    "PerLabel",
     "Percentile",
     "Selection",
     "Selector",

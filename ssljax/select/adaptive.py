@@ -8,18 +8,21 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from ssljax.select.scores import Confidence
-from ssljax.select.selector import Evidence, Selector, chain, narrow, proposal
+from ssljax.select import shards
+from ssljax.select.evidence import Evidence
+from ssljax.select.rows import on_rows
+from ssljax.select.scores import Confidence, proposed_probability
+from ssljax.select.selector import Selector, chain, narrow, proposal
 from ssljax.types import InputError, PyTree, Selection, pytree, static, traced
 
 
 def follow(average: Array, values: Array, evidence: Evidence, decay: ArrayLike) -> Array:
     """Moves `average` toward the mean of `values` `[B, ...]` over the unlabeled rows, if any."""
-    unlabeled = evidence.unlabeled
-    mean = jnp.tensordot(unlabeled / jnp.maximum(unlabeled.sum(), 1), values, axes=1)
-    return jnp.where(unlabeled.any(), decay * average + (1 - decay) * mean, average)
+    moved = decay * average + (1 - decay) * evidence.mean(values)
+    return jnp.where(evidence.num_unlabeled > 0, moved, average)
 
 
+@on_rows
 @pytree
 class Curriculum:
     """FlexMatch's thresholds (Zhang et al. 2021), which are lower for the classes that lag.
@@ -44,29 +47,34 @@ class Curriculum:
     threshold: float = traced(0.95, high=1)
 
     def init(self, key: Array, evidence: Evidence) -> Array:
-        """Each row's class, C for none yet, and C + 1 for a labeled row."""
-        return evidence.logits.shape[1] + (~evidence.unlabeled).astype(jnp.int32)
+        """Each row's class, C for none yet, and C + 1 for a row that is not unlabeled."""
+        unlabeled = shards.gather(evidence.unlabeled, evidence.axis_name)
+        return evidence.logits.shape[1] + (~unlabeled).astype(jnp.int32)
 
     def update(
         self, state: Array, evidence: Evidence, selection: Selection | None = None
     ) -> tuple[Selection, Array]:
         selection, probs = proposal(evidence, selection), evidence.probs
-        if evidence.index is None and len(state) != len(probs):
+        if evidence.index is None and len(state) != len(probs) * shards.count(evidence.axis_name):
             raise InputError(
                 "Curriculum needs Evidence(index=...): where each row of a batch stands."
             )
         counts = jnp.bincount(state, length=probs.shape[1] + 2)[:-1]
         beta = counts[:-1] / jnp.maximum(counts.max(), 1)
-        keep = _passes(probs, selection, self.threshold * beta / (2 - beta))
+        keep = _passes(evidence, selection, self.threshold * beta / (2 - beta))
 
-        index = jnp.arange(len(state)) if evidence.index is None else evidence.index
         sure = (probs.max(axis=1) > self.threshold) & evidence.unlabeled
+        batch = evidence.index, sure, probs.argmax(axis=1)
+        index, sure, classes = shards.gather(batch, evidence.axis_name)
+        if index is None:
+            index = jnp.arange(len(state))
         # The maximum gives a row that is twice in the batch one well-defined class.
         rows = jnp.where(sure, index, len(state))
-        state = state.at[rows].set(0, mode="drop").at[rows].max(probs.argmax(axis=1), mode="drop")
+        state = state.at[rows].set(0, mode="drop").at[rows].max(classes, mode="drop")
         return narrow(evidence, selection, keep), state
 
 
+@on_rows
 @pytree
 class SelfAdaptive:
     """FreeMatch's thresholds (Wang et al. 2023), which rise as the model grows surer.
@@ -97,9 +105,11 @@ class SelfAdaptive:
         selection, probs = proposal(evidence, selection), evidence.probs
         tau = follow(state[0], probs.max(axis=1), evidence, self.decay)
         p = follow(state[1], probs, evidence, self.decay)
-        return narrow(evidence, selection, _passes(probs, selection, tau * p / p.max())), (tau, p)
+        keep = _passes(evidence, selection, tau * p / p.max())
+        return narrow(evidence, selection, keep), (tau, p)
 
 
+@on_rows
 @pytree
 class SoftWeight:
     """SoftMatch's weights (Chen et al. 2023), which fall off below the usual confidence.
@@ -128,7 +138,7 @@ class SoftWeight:
         self, state: PyTree, evidence: Evidence, selection: Selection | None = None
     ) -> tuple[Selection, PyTree]:
         selection, confidence = proposal(evidence, selection), evidence.probs.max(axis=1)
-        count = jnp.sum(evidence.unlabeled)
+        count = evidence.num_unlabeled
         squares = (confidence - follow(state[0], confidence, evidence, 0.0)) ** 2
         mean = follow(state[0], confidence, evidence, self.decay)
         variance = follow(
@@ -139,6 +149,7 @@ class SoftWeight:
         return narrow(evidence, weighted, selection.mask), (mean, variance)
 
 
+@on_rows
 @pytree
 class Aligned:
     """Distribution alignment (Berthelot et al. 2020), which favors classes that are seldom chosen.
@@ -176,8 +187,8 @@ class Aligned:
         size = evidence.logits.shape[1]
         if self.prior and (len(self.prior) != size or not min(self.prior) > 0):
             raise InputError(f"prior needs a share above 0 for each of the {size} classes.")
-        counts = jax.nn.one_hot(evidence.labels, size).sum(axis=0) + 1
-        prior = jnp.array(self.prior) if self.prior else counts
+        counts = shards.total(jax.nn.one_hot(evidence.labels, size).sum(axis=0), evidence.axis_name)
+        prior = jnp.array(self.prior) if self.prior else counts + 1
         return prior / prior.sum(), prior / prior.sum(), self.selector.init(key, evidence)
 
     def update(
@@ -234,7 +245,6 @@ def _uniform(evidence: Evidence) -> Array:
     return jnp.full(evidence.logits.shape[1], 1 / evidence.logits.shape[1], jnp.float32)
 
 
-def _passes(probs: Array, selection: Selection, thresholds: Array) -> Array:
+def _passes(evidence: Evidence, selection: Selection, thresholds: Array) -> Array:
     """Whether the proposed class's probability is above that class's threshold."""
-    proposed = jax.nn.one_hot(selection.labels, probs.shape[1], dtype=bool)
-    return jnp.any(proposed & (probs > thresholds), axis=1)
+    return proposed_probability(evidence, selection) > thresholds[selection.labels]

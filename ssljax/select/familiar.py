@@ -6,8 +6,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ssljax.numerics import exact, kmeans
-from ssljax.select.selector import Evidence, narrow, proposal
+from ssljax.numerics import blocks, exact, kmeans
+from ssljax.select import shards
+from ssljax.select.evidence import Evidence
+from ssljax.select.rows import all_rows, on_rows
+from ssljax.select.selector import narrow, proposal
 from ssljax.types import InputError, Selection, pytree, static, traced
 
 _FEWEST_ROWS = 10  # The mean of fewer rows would give them away.
@@ -72,6 +75,7 @@ class Coverage:
         return (distance <= self.reach[cell]) & ~self.out_of_range(x).any(axis=1)
 
 
+@on_rows
 @pytree
 class Familiar:
     """Keeps the rows that lie where labeled rows do.
@@ -96,8 +100,12 @@ class Familiar:
     margin: float = traced(0.5)
 
     def init(self, key: Array, evidence: Evidence) -> Coverage:
-        x, labeled = _features(evidence), evidence.labeled
-        centers = _centers(key, x, min(self.cells, max(len(x) // (2 * _FEWEST_ROWS), 1)))
+        key, evidence = shards.common_key(key, evidence.axis_name), all_rows(evidence)
+        x, labeled, valid = _features(evidence), evidence.labeled, evidence.valid
+        if valid is not None:
+            # Copies of the first row, which is valid, add no distinct row and widen no range.
+            x = jnp.where(valid[:, None], x, x[0])
+        centers = _centers(key, x, valid, self.cells)
         coverage = Coverage(centers, None, *_ranges(x, self.margin))
         cell, distance = coverage.nearest(x)
 
@@ -124,11 +132,13 @@ def _features(evidence: Evidence) -> Array:
     return lax.stop_gradient(jnp.asarray(evidence.features, jnp.float32))
 
 
-def _centers(key: Array, x: Array, count: int) -> Array:
+def _centers(key: Array, x: Array, valid: Array | None, cells: int) -> Array:
     """k-means over the distinct rows. A cell of too few rows gives way to the largest cell."""
-    distinct, mean = _distinct(x), x.mean(axis=0)
+    count = min(cells, max(len(x) // (2 * _FEWEST_ROWS), 1))
+    used = None if valid is None else jnp.maximum(valid.sum() // (2 * _FEWEST_ROWS), 1)
+    distinct, mean = _distinct(x), blocks.mean_rows(x, valid)
     centered = x - mean
-    cell = kmeans.nearest(centered, kmeans.fit(key, centered, count))
+    cell = kmeans.nearest(centered, kmeans.fit(key, centered, count, valid=valid, used=used))
     member = jax.nn.one_hot(cell, count) * distinct[:, None]
     sizes = member.sum(axis=0)
     means = exact.matmul(member.T, centered) / jnp.maximum(sizes, 1)[:, None]

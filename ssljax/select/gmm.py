@@ -4,11 +4,15 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from ssljax import mixture
+from ssljax.select import shards
+from ssljax.select.evidence import Evidence
 from ssljax.select.masks import dominated_clusters, percentile_mask
-from ssljax.select.selector import Evidence, narrow, proposal
+from ssljax.select.rows import all_rows, on_rows
+from ssljax.select.selector import narrow, proposal
 from ssljax.types import InputError, Selection, pytree, static, traced
 
 
+@on_rows
 @pytree
 class GMM:
     """Labels the rows that clearly belong to a dominated cluster (the paper's section 4.1.2).
@@ -45,13 +49,15 @@ class GMM:
     refit_iter: int = static(0)
 
     def init(self, key: Array, evidence: Evidence) -> mixture.Mixture:
+        rows = all_rows(evidence)
         return mixture.fit(
-            key,
-            _features(evidence),
+            shards.common_key(key, evidence.axis_name),
+            _features(rows),
             self.num_clusters,
             self.covariance,
             self.max_iter,
             regularization=self.regularization,
+            valid=rows.valid,
         )
 
     def update(
@@ -59,8 +65,9 @@ class GMM:
     ) -> tuple[Selection, mixture.Mixture]:
         x, num_classes = _features(evidence), proposal(evidence, selection).target.shape[-1]
         if self.refit_iter:
+            rows, valid = shards.gather((x, evidence.valid), evidence.axis_name)
             state = mixture.refit(
-                state, x, self.refit_iter, 0.0, regularization=self.regularization
+                state, rows, self.refit_iter, 0.0, regularization=self.regularization, valid=valid
             )
         cluster, posterior, density = mixture.assign(state, x)
         dominated, majority = dominated_clusters(
@@ -70,20 +77,27 @@ class GMM:
             num_clusters=self.num_clusters,
             num_classes=num_classes,
             purity=self.purity,
+            axis_name=evidence.axis_name,
         )
         if selection is None:
             selection = Selection.of(majority[cluster], num_classes)
-        keep = dominated[cluster] & (posterior > self.threshold) & self._dense(cluster, density)
+        dense = self._dense(evidence, cluster, density)
+        keep = dominated[cluster] & (posterior > self.threshold) & dense
         return narrow(evidence, selection, keep & (selection.labels == majority[cluster])), state
 
-    def _dense(self, cluster: Array, density: Array) -> Array:
+    def _dense(self, evidence: Evidence, cluster: Array, density: Array) -> Array:
+        if evidence.valid is not None:
+            cluster = jnp.where(evidence.valid, cluster, -1)
+
         def add_cluster(k: Array, dense: Array) -> Array:
-            return dense | percentile_mask(density, self.density_percentile, cluster == k)
+            return dense | percentile_mask(
+                density, self.density_percentile, cluster == k, axis_name=evidence.axis_name
+            )
 
         # At percentile 0 every row passes, and no cluster needs ranking.
         everyone = jnp.asarray(self.density_percentile) <= 0
         clusters = jnp.where(everyone, 0, self.num_clusters)
-        return lax.fori_loop(0, clusters, add_cluster, jnp.full(cluster.shape, everyone))
+        return lax.fori_loop(0, clusters, add_cluster, jnp.zeros_like(cluster, bool) | everyone)
 
 
 def _features(evidence: Evidence) -> Array:

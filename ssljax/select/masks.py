@@ -6,6 +6,8 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from ssljax.numerics import blocks
+from ssljax.select import shards
+from ssljax.types import InputError
 
 
 def confidence_mask(probs: ArrayLike, threshold: ArrayLike) -> Array:
@@ -26,7 +28,11 @@ def confidence_mask(probs: ArrayLike, threshold: ArrayLike) -> Array:
 
 
 def percentile_mask(
-    scores: ArrayLike, percentile: ArrayLike, among: ArrayLike | None = None
+    scores: ArrayLike,
+    percentile: ArrayLike,
+    among: ArrayLike | None = None,
+    *,
+    axis_name: shards.AxisName = None,
 ) -> Array:
     """Marks the rows in `among` that score at least `numpy.percentile(scores[among], percentile)`.
 
@@ -34,6 +40,7 @@ def percentile_mask(
         scores: `[N]`. NaN ranks lowest.
         percentile: From 0, which keeps all, to 100, which keeps the best. Four decimals count.
         among: The rows that compete, `bool[N]`. By default, all.
+        axis_name: Inside `shard_map` or `pmap`, the axis whose shards all compete.
 
     Returns:
         A boolean mask, `[N]`.
@@ -43,19 +50,26 @@ def percentile_mask(
         [True, False, True, False]
     """
     order, among = _ranked(scores, among)
-    count = among.sum()
+    count = shards.total(among.sum(), axis_name)
     # The percentile lies between two scores, so it admits the same rows as the higher of them.
     k = count - _ceil_percent(count - 1, percentile)
-    return among & (order >= _kth_largest(order, k, among))
+    return among & (order >= _kth_largest(order, k, among, axis_name))
 
 
-def top_k_mask(scores: ArrayLike, k: ArrayLike, among: ArrayLike | None = None) -> Array:
+def top_k_mask(
+    scores: ArrayLike,
+    k: ArrayLike,
+    among: ArrayLike | None = None,
+    *,
+    axis_name: shards.AxisName = None,
+) -> Array:
     """Marks the `k` rows in `among` that score highest, or all of them if there are fewer.
 
     Args:
         scores: `[N]`. Ties go to the lower index, and NaN ranks lowest.
         k: How many rows to mark.
         among: The rows that compete, `bool[N]`. By default, all.
+        axis_name: Inside `shard_map` or `pmap`, the axis whose shards all compete.
 
     Returns:
         A boolean mask, `[N]`.
@@ -65,10 +79,13 @@ def top_k_mask(scores: ArrayLike, k: ArrayLike, among: ArrayLike | None = None) 
         [True, False, True, False]
     """
     order, among = _ranked(scores, among)
-    bound = _kth_largest(order, k, among)
+    num_rows = len(order) * shards.count(axis_name)
+    bound = _kth_largest(order, k, among, axis_name)
     above, tied = among & (order > bound), among & (order == bound)
-    earliness = jnp.arange(len(order), dtype=jnp.uint32)[::-1]
-    return above | (tied & (earliness >= _kth_largest(earliness, k - above.sum(), tied)))
+    row = shards.position(axis_name) * len(order) + jnp.arange(len(order))
+    earliness = (num_rows - 1 - row).astype(jnp.uint32)
+    missing = k - shards.total(above.sum(), axis_name)
+    return above | (tied & (earliness >= _kth_largest(earliness, missing, tied, axis_name)))
 
 
 def dominated_clusters(
@@ -79,6 +96,7 @@ def dominated_clusters(
     num_clusters: int,
     num_classes: int,
     purity: ArrayLike,
+    axis_name: shards.AxisName = None,
 ) -> tuple[Array, Array]:
     """Finds the clusters in which one class holds more than `purity` of the labeled rows.
 
@@ -89,6 +107,7 @@ def dominated_clusters(
         num_clusters: K.
         num_classes: C.
         purity: The paper's distribution threshold, which is exclusive.
+        axis_name: Inside `shard_map` or `pmap`, the axis over whose shards the labels are counted.
 
     Returns:
         Whether each cluster is dominated, `bool[K]`, and its majority class, `int[K]`. A cluster
@@ -110,7 +129,7 @@ def dominated_clusters(
         return jax.ops.segment_sum(votes, cluster, num_clusters)
 
     rows = tuple(jnp.asarray(a) for a in (cluster, labels, labeled))
-    counts = blocks.sum_rows(tally, rows, blocks.block_size(num_classes))
+    counts = shards.total(blocks.sum_rows(tally, rows, blocks.block_size(num_classes)), axis_name)
     total = counts.sum(axis=1)
     share = counts.max(axis=1) / jnp.maximum(total, 1)
     return (total > 0) & (share > purity), counts.argmax(axis=1)
@@ -121,7 +140,7 @@ def _ranked(scores: ArrayLike, among: ArrayLike | None) -> tuple[Array, Array]:
     x = jnp.asarray(scores)
     among = jnp.ones(x.shape, bool) if among is None else jnp.asarray(among, bool)
     if x.ndim != 1 or among.shape != x.shape:
-        raise ValueError(f"scores and among must both be [N], not {x.shape} and {among.shape}.")
+        raise InputError(f"scores and among must both be [N], not {x.shape} and {among.shape}.")
     if x.dtype == bool or jnp.issubdtype(x.dtype, jnp.unsignedinteger):
         return x.astype(jnp.promote_types(x.dtype, jnp.uint8)), among
     width = 8 * x.dtype.itemsize
@@ -132,7 +151,7 @@ def _ranked(scores: ArrayLike, among: ArrayLike | None) -> tuple[Array, Array]:
     return jnp.where(jnp.isnan(x), 0, jnp.where(x < 0, ~bits, bits | sign)), among
 
 
-def _kth_largest(order: Array, k: ArrayLike, among: Array) -> Array:
+def _kth_largest(order: Array, k: ArrayLike, among: Array, axis_name: shards.AxisName) -> Array:
     """The largest bound that `k` rows reach, found bit by bit.
 
     Unlike a sort, this only counts rows, so that they can stay on their devices.
@@ -140,7 +159,7 @@ def _kth_largest(order: Array, k: ArrayLike, among: Array) -> Array:
 
     def try_bit(_: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         bound, bit = carry
-        reached = jnp.sum(among & (order >= bound | bit)) >= k
+        reached = shards.total(jnp.sum(among & (order >= bound | bit)), axis_name) >= k
         return jnp.where(reached, bound | bit, bound), bit >> 1
 
     width = 8 * order.dtype.itemsize

@@ -1,14 +1,19 @@
 """Selectors that judge a row by the classifier's scores. None of them has a state."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from ssljax.select.masks import confidence_mask, percentile_mask, top_k_mask
-from ssljax.select.selector import Evidence, narrow, proposal
+from ssljax.select.evidence import Evidence
+from ssljax.select.masks import percentile_mask, top_k_mask
+from ssljax.select.rows import on_rows
+from ssljax.select.selector import narrow, proposal
 from ssljax.types import PyTree, Selection, pytree, static, traced
 
 
+@on_rows
 class _Stateless:
     def keep(self, evidence: Evidence, selection: Selection) -> Array:
         raise NotImplementedError
@@ -39,7 +44,7 @@ class Confidence(_Stateless):
     threshold: float = traced(0.95, high=1)
 
     def keep(self, evidence: Evidence, selection: Selection) -> Array:
-        return confidence_mask(_proposed_probs(evidence, selection), self.threshold)
+        return proposed_probability(evidence, selection) > self.threshold
 
 
 @pytree
@@ -67,7 +72,8 @@ class Percentile(_Stateless):
         scores = margin(evidence, selection)
         among = selection.mask if self.rank_labeled else _candidates(evidence, selection)
         groups = among & _proposed(selection).T if self.per_class else among[None]
-        return jax.vmap(lambda rows: percentile_mask(scores, self.percentile, rows))(groups).any(0)
+        best = partial(percentile_mask, scores, self.percentile, axis_name=evidence.axis_name)
+        return jax.vmap(best)(groups).any(axis=0)
 
 
 @pytree
@@ -86,7 +92,8 @@ class TopK(_Stateless):
     k: int = traced(100)
 
     def keep(self, evidence: Evidence, selection: Selection) -> Array:
-        return top_k_mask(margin(evidence, selection), self.k, _candidates(evidence, selection))
+        scores, among = margin(evidence, selection), _candidates(evidence, selection)
+        return top_k_mask(scores, self.k, among, axis_name=evidence.axis_name)
 
 
 @pytree
@@ -106,8 +113,9 @@ class Agree(_Stateless):
         return jnp.where(self.agree, selection.labels == proposal(evidence, None).labels, True)
 
 
+@on_rows
 @pytree
-class Weighted(_Stateless):
+class Weighted:
     """Multiplies each row's weight by the probability of its proposed class.
 
     Args:
@@ -121,18 +129,22 @@ class Weighted(_Stateless):
 
     weighted: bool = traced(True)
 
+    def init(self, key: Array, evidence: Evidence) -> PyTree:
+        return ()
+
     def update(
         self, state: PyTree, evidence: Evidence, selection: Selection | None = None
     ) -> tuple[Selection, PyTree]:
         selection = proposal(evidence, selection)
-        confidence = _proposed_probs(evidence, selection).max(axis=-1)
+        confidence = proposed_probability(evidence, selection)
         weight = selection.weight * jnp.where(self.weighted, confidence, 1)
         return narrow(evidence, Selection(selection.target, weight), selection.mask), state
 
 
-def _proposed_probs(evidence: Evidence, selection: Selection) -> Array:
-    """The probability of each row's proposed class, and 0 for the other classes."""
-    return jnp.where(_proposed(selection), evidence.probs, 0)
+def proposed_probability(evidence: Evidence, selection: Selection) -> Array:
+    """The probability of each row's proposed class, or 0 for a row that has been dropped."""
+    own = jnp.take_along_axis(evidence.probs, selection.labels[:, None], axis=1)[:, 0]
+    return jnp.where(selection.mask, own, 0)
 
 
 def _proposed(selection: Selection) -> Array:

@@ -1,4 +1,4 @@
-"""What a selector is, what it looks at, and how selectors compose."""
+"""What a selector is, and how selectors compose."""
 
 from typing import Protocol
 
@@ -6,47 +6,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from ssljax.types import UNLABELED, PyTree, Selection, pytree
-
-
-@pytree
-class Evidence:
-    """What is known about each row.
-
-    Args:
-        labels: The given classes, and -1 where there is none, `int[N]`. A row with any other label
-            outside the classes, such as -100 or 255, is ignored: it always gets weight 0.
-        logits: The classifier's scores before the softmax, `[N, C]`.
-        features: Where the rows lie, `[N, D]`. Only `GMM` and `Familiar` need them.
-        index: Where each row of a batch stands in the data, `int[N]`. Only `Curriculum` needs it.
-        held_out: Classes that the classifier has not seen, or -1, `int[N]`. Only for `Trusted`.
-
-    Example:
-        >>> evidence = Evidence(labels=jnp.array([0, -1, -100]), logits=jnp.zeros((3, 2)))
-        >>> evidence.unlabeled.tolist()
-        [False, True, False]
-    """
-
-    labels: Array
-    logits: Array
-    features: Array | None = None
-    index: Array | None = None
-    held_out: Array | None = None
-
-    @property
-    def probs(self) -> Array:
-        """The softmax of the logits, in float32."""
-        return jax.nn.softmax(self.logits.astype(jnp.float32))
-
-    @property
-    def labeled(self) -> Array:
-        """The rows whose label is one of the classes, `bool[N]`."""
-        return Selection.of(self.labels, self.logits.shape[-1]).mask
-
-    @property
-    def unlabeled(self) -> Array:
-        """The rows that may be given a pseudo-label, `bool[N]`."""
-        return self.labels == UNLABELED
+from ssljax.select.evidence import Evidence, check, check_selection
+from ssljax.select.rows import on_rows
+from ssljax.types import InputError, PyTree, Selection, pytree
 
 
 class Selector(Protocol):
@@ -83,6 +45,7 @@ class Selector(Protocol):
         """
 
 
+@on_rows
 @pytree
 class Chain:
     """Selectors applied in turn. `chain` builds one."""
@@ -105,6 +68,9 @@ class Chain:
 
 def chain(*selectors: Selector) -> Chain:
     """Joins selectors: the first proposes targets, and the later ones narrow them.
+
+    Each of them is handed flat evidence, labels `[N]` and logits `[N, C]`, with zeros for padding
+    and no explicit mesh axes. So `chain(own)` lets a selector that knows only that case take any.
 
     Args:
         *selectors: In the order in which they are applied.
@@ -132,17 +98,14 @@ def proposal(evidence: Evidence, selection: Selection | None) -> Selection:
         >>> proposal(Evidence(jnp.array([0, -1]), jnp.array([[0, 9], [0, 9]])), None).labels
         Array([0, 1], dtype=int32)
     """
-    logits, labels = evidence.logits, evidence.labels
-    if logits.ndim != 2 or labels.shape != logits.shape[:1]:
-        raise ValueError(
-            f"Evidence needs labels [N] and logits [N, C], not {labels.shape} and {logits.shape}."
-        )
-    if not jnp.issubdtype(labels.dtype, jnp.signedinteger):
-        raise ValueError(f"Labels of type {labels.dtype} cannot mark a row with -1. Use int32.")
+    check(evidence)
     if selection is not None:
         return selection
+    logits = evidence.logits
     predicted = jnp.where(jnp.isnan(logits).any(axis=-1), -1, logits.argmax(axis=-1))
-    return narrow(evidence, Selection.of(predicted, logits.shape[-1]), jnp.array(True))
+    classes = jnp.where(evidence.labeled, evidence.labels, predicted)
+    chosen = evidence.labeled | (evidence.unlabeled & (predicted >= 0))
+    return Selection(Selection.of(classes, logits.shape[-1]).target, chosen.astype(jnp.float32))
 
 
 def narrow(evidence: Evidence, selection: Selection, keep: Array) -> Selection:
@@ -151,17 +114,22 @@ def narrow(evidence: Evidence, selection: Selection, keep: Array) -> Selection:
     Args:
         evidence: What is known about each row.
         selection: The proposed targets and weights.
-        keep: The unlabeled rows that keep their weight, `bool[N]`.
+        keep: The unlabeled rows that keep their weight, `bool[...]`.
 
     Returns:
         The narrowed selection.
 
     Example:
-        >>> narrow(evidence, proposal(evidence, None), evidence.probs.max(axis=1) > 0.9)
+        >>> narrow(evidence, proposal(evidence, None), evidence.probs.max(axis=-1) > 0.9)
     """
-    keep = keep & evidence.unlabeled
-    given = Selection.of(evidence.labels, selection.target.shape[-1])
+    check_selection(evidence, selection.target, selection.weight)
+    if jnp.shape(keep) not in ((), evidence.labels.shape):
+        raise InputError(
+            f"keep needs the labels' shape {evidence.labels.shape}, not {jnp.shape(keep)}. Reduce "
+            "over the classes with axis=-1, or put select.chain around the selector."
+        )
+    labeled, given = evidence.labeled, Selection.of(evidence.labels, selection.target.shape[-1])
     return Selection(
-        target=jnp.where(given.mask[:, None], given.target, selection.target),
-        weight=jnp.where(given.mask, 1.0, jnp.where(keep, selection.weight, 0.0)),
+        target=jnp.where(labeled[..., None], given.target, selection.target),
+        weight=jnp.where(labeled, 1.0, jnp.where(keep & evidence.unlabeled, selection.weight, 0.0)),
     )

@@ -12,8 +12,11 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+from ssljax.select import shards
+from ssljax.select.evidence import Evidence
+from ssljax.select.rows import on_rows
 from ssljax.select.scores import margin
-from ssljax.select.selector import Evidence, narrow, proposal
+from ssljax.select.selector import narrow, proposal
 from ssljax.types import UNLABELED, InputError, Selection, pytree, traced
 
 _GRID = 100
@@ -125,6 +128,7 @@ def _beta_log_odds(a: Array, b: Array) -> tuple[Array, Array]:
     return grid, jax.nn.softmax(a * grid - (a + b) * jax.nn.softplus(grid))
 
 
+@on_rows
 @pytree
 class Trusted:
     """Keeps the rows whose logit margin is above `trust_threshold`.
@@ -151,14 +155,14 @@ class Trusted:
             )
         blind = replace(evidence, labels=jnp.full_like(evidence.labels, UNLABELED))
         guess, answers = proposal(blind, None), replace(evidence, labels=evidence.held_out)
-        return trust_threshold(
-            margin(blind, guess),
-            held_out=answers.labeled,
-            wrong=guess.labels != answers.labels,
-            max_error=self.max_error,
-            confidence=self.confidence,
-            weights=answers.labeled | (answers.unlabeled & evidence.unlabeled),
-        )
+        rows = {
+            "scores": margin(blind, guess),
+            "held_out": answers.labeled,
+            "wrong": guess.labels != answers.labels,
+            "weights": answers.labeled | (answers.unlabeled & evidence.unlabeled),
+        }
+        rows = shards.gather(rows, evidence.axis_name)
+        return trust_threshold(**rows, max_error=self.max_error, confidence=self.confidence)
 
     def update(
         self, state: Array, evidence: Evidence, selection: Selection | None = None
