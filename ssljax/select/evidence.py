@@ -79,10 +79,15 @@ class Evidence:
         if self.valid is not None:
             values = without_padding(values, self.valid)
         shares = self.unlabeled / jnp.maximum(self.num_unlabeled, 1)
-        return shards.total(jnp.tensordot(shares, values, axes=shares.ndim), self.axis_name)
+        _, mean = shards.automatically(_weighted_sum, (shares, values), like=shares)
+        return shards.total(mean, self.axis_name)
 
     def _if_valid(self, rows: Array) -> Array:
         return rows if self.valid is None else jnp.logical_and(rows, self.valid)
+
+
+def _weighted_sum(shares: Array, values: Array) -> tuple[None, Array]:
+    return None, jnp.tensordot(shares, values, axes=shares.ndim)
 
 
 def without_padding(x: Array, valid: Array) -> Array:

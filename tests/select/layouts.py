@@ -36,6 +36,17 @@ class AboveAverage:
         return select.narrow(evidence, select.proposal(evidence, selection), keep), state
 
 
+class AboveAverageOfAnyShape:
+    """A user's selector that reduces over the last axis, and so needs no chain around it."""
+
+    def init(self, key, evidence):
+        return ()
+
+    def update(self, state, evidence, selection=None):
+        proposed, confidence = select.proposal(evidence, selection), evidence.probs.max(axis=-1)
+        return select.narrow(evidence, proposed, confidence > evidence.mean(confidence)), state
+
+
 SELECTORS = {
     "Confidence": select.Confidence(0.8),
     "Percentile": select.Percentile(60, rank_labeled=True),
@@ -51,6 +62,7 @@ SELECTORS = {
     "Familiar": select.Familiar(cells=8, reach=0.9),
     "GMM": select.GMM(4, 0.6, 0.7, density_percentile=20, max_iter=3, refit_iter=1),
     "chain": select.chain(select.GMM(3, 0.6, covariance="diag"), select.Agree(), select.TopK(30)),
+    "own_alone": AboveAverageOfAnyShape(),
     "own": select.chain(AboveAverage(), select.Confidence(0.6)),
 }
 

@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -66,18 +65,6 @@ def test_top_k_keeps_k_rows_of_all_the_shards_and_ties_go_to_the_first():
         [True, True, True, True, True],
         [True, True, False, False, False],
     ]
-
-
-def test_a_user_s_own_functions_take_tokens_and_padding_without_a_chain():
-    @jax.jit
-    def own(evidence):
-        confidence = evidence.probs.max(axis=-1)
-        keep = confidence > evidence.mean(confidence)
-        return select.narrow(evidence, select.proposal(evidence, None), keep).labels
-
-    logits = jnp.array([[[0, 1], [3, 0], [0, 9]], [[0, 0], [jnp.nan, 0], [0, 9]]])
-    labels, valid = jnp.array([[-1, -1, -1], [1, -1, 0]]), jnp.array([[1, 1, 0], [1, 0, 0]])
-    assert own(select.Evidence(labels, logits, valid=valid)).tolist() == [[-1, 0, -1], [1, -1, -1]]
 
 
 def test_a_batch_of_nothing_but_padding_changes_no_state():
