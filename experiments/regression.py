@@ -1,70 +1,76 @@
-"""Semi-supervised regression on a spiral, and on a real table.
+"""Semi-supervised regression on a spiral and on tables, beside a random forest.
 
-    python experiments/regression.py
+    python experiments/regression.py --tables=abalone.csv,concrete.csv
 
-The table is scikit-learn's diabetes data (Efron, Hastie, Johnstone and Tibshirani 2004).
+A seed shuffles the rows. The first quarter is the test set, and of the others the first 100, or the
+number after a colon, keep their value. The spiral has 30 labels.
 """
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 from absl import flags
-from matplotlib.figure import Figure
-from numpy.typing import NDArray
-from sklearn.datasets import load_diabetes
+from sklearn.ensemble import RandomForestRegressor
 
-from harness import command, markdown
-from ssljax import SemiSupervisedRegressor
+from harness import cells, command, hiding, markdown
+from ssljax.data import arrays
+from ssljax.data.dataset import Dataset, ReadOptions
+from ssljax.data.problem import Problem
+from ssljax.job import Job
 
-_LABELS = 30
-_METHODS = ("laplacian", "pi", "auto")
+_TABLES = flags.DEFINE_list("tables", [], "Files with a column `label` of numbers.")
+_METHODS = flags.DEFINE_list("methods", ["auto"], "Among auto, laplacian and pi.")
+_COLUMNS = {"run": "R²", "alone": "Labels alone", "forest": "Random forest"}
 
 
-def spiral(seed: int) -> tuple[NDArray, NDArray]:
+def spiral() -> Dataset:
     """The value changes slowly along the curve, and is opposite on neighboring arms."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     t = np.sqrt(rng.uniform(9, 250, 1600))
-    return np.column_stack([t * np.cos(t), t * np.sin(t)]) + 0.2 * rng.normal(
-        size=(1600, 2)
-    ), np.cos(t / 2)
+    x = np.column_stack([t * np.cos(t), t * np.sin(t)]) + 0.2 * rng.normal(size=(1600, 2))
+    dataset = arrays.read(arrays.Arrays(x, np.cos(t / 2)), ReadOptions(task="regression"))
+    return Job().encode(dataset)
 
 
-def scores(method: str, table: tuple[NDArray, NDArray], seed: int) -> tuple[float, float]:
-    """R² on a quarter of the rows, with the unlabeled rows and without."""
-    x, y = table
-    test, known, unknown = np.split(
-        np.random.default_rng(seed).permutation(len(y)), [len(y) // 4, len(y) // 4 + _LABELS]
-    )
-    model = SemiSupervisedRegressor(method, random_state=seed)
-    values = np.concatenate([y[known], np.full(len(unknown), np.nan)])
-    both = model.fit(x[np.concatenate([known, unknown])], values).score(x[test], y[test])
-    return both, model.fit(x[known], y[known]).score(x[test], y[test])
+def measure(job: Job, problem: Problem, _: Path) -> cells.Cell:
+    findings = hiding.study(job, problem)[0]
+    forest = RandomForestRegressor(300, random_state=job.seed)
+    forest.fit(problem.x[problem.labeled], problem.y[problem.labeled])
+    return {
+        "run": hiding.score(findings.predictor, problem),
+        "alone": hiding.score(findings.baseline, problem),
+        "forest": forest.score(problem.x_test, problem.y_test),
+    }
 
 
 def main(values: flags.FlagValues) -> None:
-    figure, lines = Figure(figsize=(8, 2.6), layout="constrained"), []
-    sets = {"Spiral": spiral, "Diabetes": lambda seed: load_diabetes(return_X_y=True)}
-    methods = _METHODS[:1] if values.quick else _METHODS
-    for axes, (name, load) in zip(figure.subplots(1, 2, sharey=True), sets.items(), strict=True):
-        for row, method in enumerate(methods):
-            both, alone = np.array([scores(method, load(s), s) for s in command.seeds(values)]).T
-            lines.append(
-                [
-                    name,
-                    f"`{method}`",
-                    *(f"{a.mean():.3f} ± {a.std(ddof=len(a) > 1):.3f}" for a in (both, alone)),
-                ]
-            )
-            dots = axes.plot(both, 0 * both + row - 0.12, "o", alone, 0 * alone + row + 0.12, "o")
-            dots[0].set(color="#1f6fb2")
-            dots[1].set(color="#1f6fb2", fillstyle="none")
-        axes.set(title=f"{name}, {_LABELS} labels", xlabel="R² on new rows, a dot for each seed")
-        axes.set_yticks(range(len(methods)), methods)
-        axes.spines[["top", "right"]].set_visible(False)
-    names = ["With the unlabeled rows", "Labels alone"]
-    figure.legend(dots, names, loc="outside upper center", ncols=2, frameon=False)
-    figure.savefig(command.folder(values) / "regression.png", dpi=100)
-    command.show(
-        values, "regression", markdown.table(["Data", "Method", "R²", "Labels alone"], lines)
-    )
+    sets = [("spiral", spiral(), 30)]
+    for item in _TABLES.value:
+        path, count = hiding.path_and_count(item, default=100)
+        sets.append((path.stem, Job(data=str(path), task="regression").load(), count))
+    lines = []
+    for method in _METHODS.value:
+        means = []
+        for name, dataset, count in sets:
+            done = []
+            for seed in command.seeds(values):
+                job = replace(hiding.job(values, seed), method=method)
+                problem = hiding.Quarters.of(dataset, seed).problem(job, np.arange(count))
+                key = {"data": problem.checksum(), "job": repr(job)}
+                cell = cells.stored(command.folder(values), key, partial(measure, job, problem))
+                done.append([cell[column] for column in _COLUMNS])
+            means.append(np.mean(done, axis=0))
+            spreads = np.std(done, axis=0, ddof=int(len(done) > 1))
+            figures = map("{:.3f} ± {:.3f}".format, means[-1], spreads)
+            lines.append([name, str(count), f"`{method}`", *figures])
+            print(*lines[-1], sep="  ", flush=True)
+        if _TABLES.value:
+            figures = map("{:.3f}".format, np.mean(means[1:], axis=0))
+            lines.append(["Mean of the tables", "", f"`{method}`", *figures])
+    header = ["Data", "Labels", "Method", *_COLUMNS.values()]
+    command.show(values, "regression", markdown.table(header, lines))
 
 
 if __name__ == "__main__":

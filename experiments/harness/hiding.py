@@ -1,0 +1,68 @@
+"""Makes a fully labeled data set into a test quarter, a few labels and unlabeled rows."""
+
+import dataclasses
+import time
+from pathlib import Path
+
+import numpy as np
+from absl import flags
+from numpy.typing import NDArray
+
+from ssljax.data.dataset import Dataset
+from ssljax.data.problem import Problem
+from ssljax.job import Job
+from ssljax.run.predictor import Predictor
+from ssljax.study import comparison, judge
+from ssljax.study.judge import Findings
+
+
+@dataclasses.dataclass(frozen=True)
+class Quarters:
+    """The `test` and `train` rows of a `dataset`, in the order that a seed shuffles them into."""
+
+    dataset: Dataset
+    test: NDArray
+    train: NDArray
+
+    @classmethod
+    def of(cls, dataset: Dataset, seed: int) -> "Quarters":
+        order = np.random.default_rng(seed).permutation(len(dataset.x))
+        return cls(dataset, order[: len(order) // 4], order[len(order) // 4 :])
+
+    def first_of_each_class(self, count: int) -> NDArray:
+        """Positions among the training rows."""
+        y = np.asarray(self.dataset.y)[self.train]
+        return np.concatenate([np.flatnonzero(y == label)[:count] for label in np.unique(y)])
+
+    def problem(self, job: Job, labeled: NDArray) -> Problem:
+        """The problem in which the training rows at these positions keep their label."""
+        x, y = self.dataset.x, np.asarray(self.dataset.y)
+        given = np.full(len(self.train), np.nan if self.dataset.task == "regression" else -1)
+        given[labeled] = y[self.train[labeled]]
+        rows = {"x": x[self.train], "x_test": x[self.test], "y_test": y[self.test]}
+        return job.split(dataclasses.replace(self.dataset, y=given, ids=None, **rows))
+
+
+def job(values: flags.FlagValues, seed: int) -> Job:
+    """The default job, or with `--quick` one with two folds and few trees."""
+    return Job(seed=seed, stored_settings={"trees": 5, "folds": 2} if values.quick else None)
+
+
+def path_and_count(item: str, default: int) -> tuple[Path, int]:
+    """Reads `PATH` or `PATH:COUNT`."""
+    path, _, count = item.rpartition(":")
+    return (Path(path), int(count)) if count.isdigit() else (Path(item), default)
+
+
+def study(job: Job, problem: Problem) -> tuple[Findings, float]:
+    """The stages `fit` and `judge`, and the CPU seconds of the first."""
+    questions, started = job.questions(problem, own=False), time.process_time()
+    fitted = comparison.fit(job.trainer(problem), problem, questions)
+    seconds = time.process_time() - started
+    return judge.judge(fitted, problem, questions), seconds
+
+
+def score(predictor: Predictor | None, problem: Problem) -> float:
+    """The accuracy or the R² on the test rows."""
+    assert predictor is not None
+    return predictor.test_metrics(problem)[problem.task.metric]
