@@ -54,7 +54,9 @@ QUICK = {
     "tables": [*BINARY, "--tables=full.csv:5"],
     **dict.fromkeys(("reproduce", "table1", "ablation", "visual_words"), IMAGES),
     "promises": [*BINARY, "--ordered=", "--regression="],
-    **dict.fromkeys(("regression", "gallery"), BINARY),
+    "pretrained": [*BINARY, "--sets=full.csv:5"],
+    "regression": [*BINARY, "--tables="],
+    "gallery": BINARY,
 }
 
 

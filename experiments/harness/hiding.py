@@ -45,6 +45,7 @@ class Quarters:
 
 def job(values: flags.FlagValues, seed: int) -> Job:
     """The default job, or with `--quick` one with two folds and few trees."""
+    # Unlike `settings`, these are ignored by a method that lacks them.
     return Job(seed=seed, stored_settings={"trees": 5, "folds": 2} if values.quick else None)
 
 

@@ -90,44 +90,62 @@ class Blend:
         started = time.monotonic()
         limits.require_within(problem.x.shape[1], "columns", "For `method='auto'`, the data")
         rows = samples.draw(problem, self.folds, self.pool, self.seed)
-        judge = _Judge(problem, rows, shows=bool(title))
+        validation = _CrossValidation(problem, rows, shows=bool(title))
         if problem not in self._finished:
-            self._finished[problem] = self._supervised(judge)
+            self._finished[problem] = self._supervised(validation)
         trials, pool_shares = self._finished[problem], None
         if not (self.supervised_only or problem.labeled.all()):
-            trials = trials + self._semi_supervised(judge, judge.shares(trials))
-            pool_shares = judge.shares(trials)
+            trials, pool_shares = self._with_unlabeled(validation, trials)
 
-        weigh, form = judge.weigher(pool_shares)
+        weigh, form = validation.weigher(pool_shares)
         outputs = np.stack([trial.held_out for trial in trials])
-        mixing = weigh(outputs, judge.truth)
-        held_out = blending.held_out(weigh, form, outputs, judge.truth, rows.folds)
+        mixing = weigh(outputs, validation.truth)
+        held_out = blending.held_out(weigh, form, outputs, validation.truth, rows.folds)
         model, variables = _assemble(form, trials, mixing)
         history = History(
             seconds=time.monotonic() - started,
-            records=list(map(judge.record, trials, mixing["weights"])),
+            records=list(map(validation.record, trials, mixing["weights"])),
             held_out=HeldOut(rows.held_out, held_out, pool_shares),
         )
         return Predictor.of(model, variables, problem, history)
 
-    def _supervised(self, judge: "_Judge") -> list[_Trial]:
-        problem, rows = judge.problem, judge.rows.labeled
+    def _with_unlabeled(
+        self, validation: "_CrossValidation", supervised: list[_Trial]
+    ) -> tuple[list[_Trial], NDArray | None]:
+        """Adds the semi-supervised trials, and finds the pool's shares if they are shifted."""
+        assumed = validation.shares(supervised)
+        trials = supervised + self._semi_supervised(validation, assumed)
+        found = validation.shares(trials)
+        if assumed is None and found is not None:
+            # Only the better models show the shift, and they were trained as if there were none.
+            trials = supervised + self._semi_supervised(validation, found)
+            found = validation.shares(trials)
+        return trials, found
+
+    def _supervised(self, validation: "_CrossValidation") -> list[_Trial]:
+        problem, rows = validation.problem, validation.rows.labeled
         x, fits = problem.scaled(rows), candidates.supervised(problem, self.candidates, self.seed)
         return [
-            judge.trial(name, functools.partial(_on_labeled, fit, x), rows, uses_unlabeled=False)
+            validation.trial(
+                name, functools.partial(_on_labeled, fit, x), rows, uses_unlabeled=False
+            )
             for name, fit in fits.items()
         ]
 
-    def _semi_supervised(self, judge: "_Judge", pool_shares: NDArray | None) -> list[_Trial]:
-        problem, rows = judge.problem, judge.rows.pool
+    def _semi_supervised(
+        self, validation: "_CrossValidation", pool_shares: NDArray | None
+    ) -> list[_Trial]:
+        problem, rows = validation.problem, validation.rows.pool
         if pool_shares is None:
-            labels = problem.strata[judge.rows.labeled]
+            labels = problem.strata[validation.rows.labeled]
             pool_shares = shares.of_labels(labels, problem.task.num_outputs)
         found = candidates.semi_supervised(problem, rows, pool_shares, self.candidates, self.seed)
-        return [judge.trial(name, each, rows, uses_unlabeled=True) for name, each in found.items()]
+        return [
+            validation.trial(name, each, rows, uses_unlabeled=True) for name, each in found.items()
+        ]
 
 
-class _Judge:
+class _CrossValidation:
     """Cross-validates candidates on one problem."""
 
     def __init__(self, problem: Problem, rows: Samples, shows: bool) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ssljax.models import Model
 from ssljax.types import UNLABELED, PyTree, static
 
-_BLOCK = 2048
+_BLOCK_VALUES = 2**23
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,7 +45,8 @@ class Member:
 
     def outputs(self, x: NDArray) -> NDArray:
         """The logits `[N, C]` of scaled rows, or their values `[N, 1]`. Nothing is compiled."""
-        blocks: list[Any] = np.array_split(x, len(x) // _BLOCK + 1)
+        cost = len(x) * self.model.row_cost(self.variables, x.shape[1])
+        blocks: list[Any] = np.array_split(x, cost // _BLOCK_VALUES + 1)
         return np.concatenate([self.model.predict(self.variables, rows) for rows in blocks])
 
 
