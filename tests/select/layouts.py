@@ -61,7 +61,7 @@ SELECTORS = {
     "Trusted": select.Trusted(max_error=0.2, confidence=0.8),
     "Familiar": select.Familiar(cells=8, reach=0.9),
     "GMM": select.GMM(4, 0.6, 0.7, density_percentile=20, max_iter=3, refit_iter=1),
-    "chain": select.chain(select.GMM(3, 0.6, covariance="diag"), select.Agree(), select.TopK(30)),
+    "chain": select.chain(select.Confidence(0.6), select.Agree(), select.TopK(30)),
     "own_alone": AboveAverageOfAnyShape(),
     "own": select.chain(AboveAverage(), select.Confidence(0.6)),
 }
