@@ -8,7 +8,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import ssljax
 from ssljax import cli
+from ssljax.data.sources import load_features
+from ssljax.types import InputError
 
 CLASSES = np.array(["=1+1", "<b>", "plain"])
 
@@ -92,3 +95,14 @@ def test_a_run_that_went_wrong_says_so(blobs, capsys, far, flags, words):
     np.savez("a.npz", x=x, y=np.where(np.arange(60) < 30, y, -1))
     assert words in " ".join(train("--data=a.npz", "--nobaseline", *flags)["warnings"])
     assert words in capsys.readouterr().out
+
+
+def test_raw_values_are_not_taken_for_a_table_s_features():
+    weight, age = np.random.default_rng(0).normal(size=(2, 40)).round(2)
+    write("a.csv", ["weight", "age", "label"], zip(weight, age, weight > 0, strict=True))
+    train("--data=a.csv", "--method=supervised", "--model=knn", "--max_error=0")
+    model = ssljax.load("run")
+    with pytest.raises(InputError, match="which of the table's columns is which"):
+        model.predict(np.column_stack([weight, age]))
+    encoded = load_features("a.csv", model.reader).x
+    assert model.predict(encoded[:9]).tolist() == model.predict("a.csv")[:9].tolist()

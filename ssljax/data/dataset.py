@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ssljax.data.kinds import Kind
@@ -45,6 +46,14 @@ class Files:
 
     def __len__(self) -> int:
         return len(self.items)
+
+
+class EncodedColumns(np.ndarray):
+    """A table's features. The type tells them from its raw values, which may have their shape."""
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        """What is computed from them is a plain array."""
+        return np.asarray(array)[()]
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,7 +8,14 @@ import numpy as np
 
 from ssljax.data import arrays, catalog, files, folders, images, sounds
 from ssljax.data.arrays import ArrayReader, Arrays
-from ssljax.data.dataset import DEFAULT_DATA_DIR, Dataset, FeatureReader, Features, ReadOptions
+from ssljax.data.dataset import (
+    DEFAULT_DATA_DIR,
+    Dataset,
+    EncodedColumns,
+    FeatureReader,
+    Features,
+    ReadOptions,
+)
 from ssljax.data.kinds import Kind
 from ssljax.types import InputError
 
@@ -84,11 +91,22 @@ def load_features(
 def array_features(rows: Any, reader: FeatureReader | None) -> Features:
     """An array counts as encoded already, unless it holds images for a model of embeddings."""
     x = arrays.checked_features(np.asarray(rows), "x")
+    if reader and not isinstance(rows, EncodedColumns) and _may_be_raw_columns(reader):
+        raise InputError(
+            "An array does not say which of the table's columns is which. Give this model a table "
+            "file, a DataFrame or a list of dictionaries."
+        )
     if reader is None or not isinstance(reader.reader, images.ImageFolderReader):
         return Features(x)
     if reader.encoder.kind == Kind.EMBEDDINGS and arrays.kind_of(x, "auto").is_grid:
         return reader.read(x)
     return Features(x)
+
+
+def _may_be_raw_columns(reader: FeatureReader) -> bool:
+    """Whether a table's values would pass for its features, which stand in another order."""
+    columns = getattr(reader.encoder, "feature_columns", ())
+    return getattr(reader.reader, "reordered", False) and len(set(columns)) == len(columns)
 
 
 def is_array(rows: Any) -> bool:

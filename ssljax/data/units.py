@@ -67,6 +67,7 @@ class Units:
 
     def stored(self, x: NDArray) -> NDArray:
         """The rows as the devices hold them: in uint8 or float32, and tokens in int32."""
+        x = np.asarray(x)
         if self.kind == Kind.TOKENS:
             return x.astype(np.int32, copy=False)
         if self.origin is not None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.preprocessing import normalize
 
-from ssljax.data.dataset import Features
+from ssljax.data.dataset import EncodedColumns, Features
 from ssljax.data.kinds import Kind
 from ssljax.data.limits import require_within
 from ssljax.data.tables.column import ColumnKind
@@ -186,7 +186,7 @@ class Columns:
             )
             unusual |= {sentence: marks for sentence, marks in found.items() if marks.any()}
             start += encoding.width
-        return Features(x, unusual)
+        return Features(x.view(EncodedColumns), unusual)
 
 
 def _repeated_categories(values: pl.Series) -> tuple[str, ...]:

@@ -64,6 +64,7 @@ class SemiSupervisedRegressor(RegressorMixin, Estimator):
             encoder=self.encoder,
             settings=self.settings or {},
             seed=self._seed(),
+            max_error=0,
         )
         found = self._fit(job, _flattened(X), groups, y=values, task=Regression.name)
         blend = {

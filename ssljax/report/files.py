@@ -43,9 +43,8 @@ def write(
     """Writes whichever of the run's files are missing. Every process computes, and one writes."""
     problem, predictor, outputs = findings.problem, findings.predictor, findings.outputs
     saved_before = devices.leader_decides((folder / "model").exists())
-    if (
-        saved_before
-    ):  # The predictions must be the saved model's, which another release may have fitted.
+    # The predictions must be the saved model's, which another release may have fitted.
+    if saved_before:
         saved = Predictor.load(folder, module=predictor.own_module)
         predictor = dataclasses.replace(saved, history=predictor.history)
     if dataset.own:

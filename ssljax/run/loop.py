@@ -159,7 +159,7 @@ def _end_round(
     learner: Learner, state: State, data: Data, plan: Plan, step: int, hooks: Hooks
 ) -> tuple[State, str | None]:
     state, metrics, outcome = programs.end_round(learner, state, data)
-    metrics, (finite, before, after) = jax.device_get((metrics, outcome))
+    metrics, (finite, before, after) = jax.device_get(metrics), devices.to_host(outcome)
     if not finite:
         require_converging(math.nan, step)
     added = np.where(before != after, after, UNLABELED)

@@ -100,7 +100,8 @@ def end_round(learner: Learner, state: State, data: Data) -> tuple[State, Metric
     new, metrics = learner.end_round(old, data)
     finite = jnp.array([jnp.isfinite(x).all() for x in jax.tree.leaves(new.variables)]).all()
     outcome = Outcome(finite, old.selection.labels, new.selection.labels)
-    return devices.pack(new, len(data.x)), *devices.replicate((metrics, outcome))
+    new, outcome = devices.pack((new, outcome), len(data.x))
+    return new, devices.replicate(metrics), outcome
 
 
 @compiled

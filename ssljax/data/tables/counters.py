@@ -16,6 +16,8 @@ from ssljax.data.tables.cells import fold
 _ID_NAME = re.compile(
     r"unnamed:? \d+|index( level \d+)?|idx|#|n[or]\.?|row( ?(id|no|num|number))?|id .*|.* (uu)?id"
 )
+# Such a name may also be a measurement's, such as "paid". It counts if the column only rises.
+_LOOSE_ID_NAME = re.compile(r"(id|\b(n[or]|num|number|key|ticket|invoice|order|serial))$")
 # These are measurements even where no two rows share one.
 _MEASUREMENT_NAME = re.compile(r"\b(age|year|date|time|timestamp)s?\b")
 # So are years, and Unix times in seconds or milliseconds.
@@ -55,6 +57,8 @@ def numbers_the_rows(cells: pl.Series) -> bool:
     if (whole := _whole_numbers(values.codes(cells) if named else cells)) is None:
         return False
     if named and (many_ids or distinct == len(cells)):
+        return True
+    if _LOOSE_ID_NAME.search(name) and len(whole) >= _SHORTEST_RUN and (np.diff(whole) > 0).all():
         return True
     is_time = any(low <= whole.min() and whole.max() <= high for low, high in _TIMES)
     return not is_time and _repeat_too_seldom(whole)

@@ -15,6 +15,8 @@ _CLOCK = (
     r"\s?(?:z|utc|gmt|[a-z]{1,3}[sde]t)?\s?(?:[+-]\d\d?(?::?\d\d)?)?$"
 )
 _CLOCK_AFTER_DATE = rf"(?:\sat\s|[\st,]+){_CLOCK}"
+# As the command `date` prints it: Thu Mar 23 10:00:00 UTC 2023.
+_YEAR_LAST = r"(\s\d\d?:\d\d(?::\d\d)?(?:\s[a-z]{3,4}|\s[+-]\d{4})?)(\s\d{4})$"
 _MONTH = (
     r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
     r"(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
@@ -54,7 +56,7 @@ def days(cells: pl.Series) -> dict[str, NDArray[np.float64]]:
     if len(distinct) < len(cells):
         index = cells.cast(pl.Enum(distinct)).to_physical().to_numpy()
         return {order: found[index] for order, found in days(distinct).items()}
-    lower = date = cells.str.to_lowercase()
+    lower = date = cells.str.to_lowercase().str.replace(_YEAR_LAST, "$2$1")
     for pattern, replacement in _REWRITES:
         date = date.str.replace_all(pattern, replacement)
     fraction = np.nan_to_num(_seconds(lower, _CLOCK_AFTER_DATE)) / _SECONDS_A_DAY

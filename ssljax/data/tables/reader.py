@@ -30,11 +30,13 @@ class TableReader:
         columns: The kind and the style of each column that the model needs.
         id_column: The column that is copied to the predictions, where new rows have it.
         separator: That of the training table, or "".
+        reordered: Whether that table had its columns in another order than `columns`.
     """
 
     columns: tuple[Column, ...]
     id_column: str | None = None
     separator: str = ""
+    reordered: bool = False
 
     def read(self, source: Any, options: ReadOptions) -> Dataset[Table]:
         """Reads rows without labels.
@@ -154,7 +156,11 @@ def _features(
         ids = table.frame.get_column(max(numbering, key=counters.rank_as_id))
         roles[ids.name] = f"the id, since {inference.COUNTER}"
     readings |= {c.name: _describe(c, found.values[c.name]) for c in found.columns} | roles
-    reader = TableReader(found.columns, None if ids is None else ids.name, table.separator)
+    used = [column.name for column in found.columns]
+    reordered = used != [name for name in table.frame.columns if name in used]
+    reader = TableReader(
+        found.columns, None if ids is None else ids.name, table.separator, reordered=reordered
+    )
     written = {column.name: table.frame.get_column(column.name) for column in found.columns}
     dataset = Dataset(
         x=Table(table.source, found.columns, found.values, written, table.frame),

@@ -20,7 +20,8 @@ _CURRENCIES = (
     "AUD|BRL|CAD|CHF|CNY|CZK|DKK|EUR|GBP|HKD|HUF|INR|JPY|KRW|MXN|NOK|NZD|PLN|RUB|SEK|SGD|TRY|USD|"
     r"ZAR|Rs\.?|kr\.?|[A-Z]{1,2}\$"
 )
-_UNIT = rf"^[-(]?({_CURRENCIES})\s*[-\d]|\d\s*([\p{{L}}°][\p{{L}}°/²³.]{{0,15}})$"
+_UNIT_NAME = r"(?:(?:sq|cu|fl)\.? )?[\p{L}°][\p{L}°/²³.]{0,15}|(?:[\p{L}/]{0,8}m|ft)[23]"
+_UNIT = rf"^[-(]?({_CURRENCIES})\s*[-\d]|\d\s*({_UNIT_NAME})$"
 _MULTIPLIER = r"\d(k|K|M|B|bn)$"
 
 # For each decimal mark, the thousands separator that goes with it.
