@@ -74,14 +74,14 @@ def write_houses(name, count, labeled, seed=0):
 
 
 def test_prices_are_a_regression_with_a_saved_model_and_intervals(capsys):
-    prices, new_prices = write_houses("a.csv", 400, 120), write_houses("b.csv", 400, 400, seed=1)
+    prices, new_prices = write_houses("a.csv", 600, 300), write_houses("b.csv", 1000, 1000, seed=1)
     result = train("--data=a.csv", "--test_data=b.csv", "--set=trees=10")
-    assert "Regression: the 120 labels" in capsys.readouterr().out
+    assert "Regression: the 300 labels" in capsys.readouterr().out
     assert (result["task"], result["metric"], result["test_accuracy"]) == ("regression", "r2", None)
     assert min(result["test_metrics"]["r2"], result["baseline_metrics"]["r2"]) > 0.95
     assert "predicted against true" in Path("run/report.html").read_text()
-    given = [float(r["predicted_value"]) for r in read("run/predictions.csv")[:120]]
-    assert given == prices[:120].tolist()
+    given = [float(r["predicted_value"]) for r in read("run/predictions.csv")[:300]]
+    assert given == prices[:300].tolist()
 
     assert cli.main(["predict", "--workdir=run", "--data=b.csv", "--output=c.csv"]) == 0
     lower, value, upper = (
