@@ -22,7 +22,7 @@ _POOLS = flags.DEFINE_list(
     "Each is its classes, from the most common to the rarest, and the ratio of those two.",
 )
 _LABELS = flags.DEFINE_integer("labels_per_class", 10, "How many rows of a class are labeled.", 1)
-_PAIR_ROWS, _OTHER_ROWS, _QUICK_ROWS = 1000, 2000, 100
+_PAIR_ROWS, _OTHER_ROWS, _QUICK_ROWS = 1000, 2000, 60
 _QUICK_STEPS = 20
 
 
