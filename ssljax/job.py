@@ -1,6 +1,8 @@
 """What a user asks for, and what that means for each stage of the pipeline."""
 
 import dataclasses
+import numbers
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
@@ -101,6 +103,11 @@ class Job:
     stored_settings: Mapping[str, Value] | None = dataclasses.field(default=None, repr=False)
 
     def __post_init__(self) -> None:
+        for name in ("data", "data_dir", "test_data", "encoder", "workdir"):
+            if isinstance(path := getattr(self, name), os.PathLike):
+                object.__setattr__(self, name, os.fspath(path))
+        if isinstance(self.category_columns, str):
+            object.__setattr__(self, "category_columns", self.category_columns.split(","))
         if self.method != "auto":
             recipes.find(self.method)
         require_choice(self.task, ["auto", *TASKS], "`task`")
@@ -119,7 +126,8 @@ class Job:
             raise InputError(f"`seed` must be from 0 to {2**32 - 1:,}, not {self.seed}.")
         if self.unlabeled is not None and self.unlabeled < 0:
             raise InputError(f"`unlabeled` must be at least 0, not {self.unlabeled}.")
-        if self.max_error not in ("auto", None) and not 0 <= float(self.max_error or 0) < 1:
+        is_share = isinstance(self.max_error, numbers.Real) and 0 <= float(self.max_error) < 1
+        if not is_share and self.max_error not in ("auto", None):
             raise InputError(f"`max_error` is a share, such as 0.05, and not {self.max_error}.")
         if self.strict_trust and self.max_error == 0:
             raise InputError("`max_error=0` trusts nothing, so leave out `strict_trust`.")

@@ -85,6 +85,8 @@ def small_data(tmp_path, monkeypatch, blobs, tiny_hub):
 
 
 def quick(words):
+    if "--finetune=2" in words:
+        return [*words, "--steps=2", "--nobaseline", "--set=resolution=8"]
     names = [Path(word).stem if word.endswith(".py") else word for word in words]
     if "train" in names and any(QUICK.get(name) in (BLEND, FEW_FOLDS) for name in names):
         names.remove("train")

@@ -11,12 +11,15 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import problems
 from ssljax import (
     ConstrainedKMeans,
     LabeledKFold,
     SemiSupervisedClassifier,
     SemiSupervisedRegressor,
 )
+from ssljax.job import Job
+from ssljax.training import evaluate
 
 X4 = [[0], [0.1], [1], [1.1]]
 QUICK = {"settings": {"trees": 3, "folds": 2}}

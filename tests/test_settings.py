@@ -88,3 +88,17 @@ def test_only_the_settings_that_are_used_are_listed():
 
 def test_the_steps_of_em_are_its_iterations():
     assert [problems.learner(VECTORS, "em", steps=n).plan.rounds for n in (3, 50)] == [3, 50]
+
+
+def test_a_job_takes_paths_and_one_column_s_name(tmp_path):
+    job = Job(data=tmp_path / "a.csv", category_columns="city")
+    assert (job.data, job.category_columns) == (str(tmp_path / "a.csv"), ["city"])
+    with pytest.raises(InputError, match="is a share"):
+        Job(max_error="5%")
+
+
+def test_a_recipe_that_builds_no_learner_is_named(monkeypatch):
+    recipe = recipes.Recipe("Forgets the learner.", lambda c: Clashing(c.augment))
+    monkeypatch.setitem(recipes.RECIPES, "clashing", recipe)
+    with pytest.raises(InputError, match="built a Clashing, and no learner"):
+        problems.learner(VECTORS, "clashing")

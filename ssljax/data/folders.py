@@ -76,6 +76,8 @@ def read_new(source: Any, medium: Medium) -> Dataset[Files]:
     if isinstance(source, str | Path) and Path(source).is_dir():
         paths, skipped = _list(Path(source), medium)
         return Dataset(Files(paths, medium), ids=_ids(paths, Path(source)), notes=skipped)
+    if isinstance(source, np.ndarray) and source.shape[2:] in ((3,), (4,)):
+        source = [source]  # One color image, and not many strips.
     listed = source if isinstance(source, Iterable) and not isinstance(source, str) else [source]
     items = [Path(item).expanduser() if isinstance(item, str) else item for item in listed]
     named = all(isinstance(item, Path) for item in items)

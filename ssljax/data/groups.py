@@ -4,9 +4,13 @@ A group stays on one side of every split, and counts once. A held-out row whose 
 would otherwise make any model look right.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, spatial
+
+from ssljax.data.labels import is_marker
 
 _SKETCH_DIMS = 48  # Random projections keep distances to about a tenth.
 _TREE_DIMS = 8  # A k-d tree is quick in few dimensions only.
@@ -16,6 +20,8 @@ _NEAR = 0.15  # Of the distance between two random rows.
 _GAP = 3.0  # The next row is at least this many times further away than the near-copies.
 _LARGEST_SHARE = 0.05  # So many rows in one spot are a tight class, and not copies.
 _LONGEST_CHAIN = 0.2  # Of all the rows.
+_FINE_VALUES = 30  # A column with this many different values is a measurement.
+_FEWEST_SHARED, _MOST_COLUMNS = 3, 200
 _BLOCK_VALUES = 2**22
 
 
@@ -48,6 +54,7 @@ def find(
     searched = np.unique(value[labeled]) if len(x) > _MOST_ROWS_SEARCHED else np.arange(len(firsts))
     near = _near_copies(sketch[firsts], searched, _continuous_columns(x))
     links = [np.stack([rows, firsts[value]])[:, copied], firsts[near]]
+    links += _sharing_measurements(x, np.flatnonzero(labeled))
     if given is None:
         return _components(links, len(x))
     _, leaders, group, sizes = np.unique(
@@ -58,6 +65,18 @@ def find(
     # A few equal rows in each large group would chain them all into one.
     chained = np.bincount(joined).max() > max(_LONGEST_CHAIN * len(x), 2 * sizes.max())
     return _components([own], len(x)) if chained else joined
+
+
+def numbered(values: Any) -> NDArray:
+    """A number for each of the user's group values. A blank is a group of its own.
+
+    Example:
+        >>> numbered(["b", None, "a", "b", None]).tolist()
+        [0, 1, 2, 0, 3]
+    """
+    numbers: dict[object, int] = {}
+    keys = (object() if is_marker(v, None) else v for v in np.asarray(values, object).ravel())
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
 
 
 def count(groups: NDArray) -> int:
@@ -126,6 +145,32 @@ def _equal_by_chance(x: NDArray, value: NDArray, firsts: NDArray, labeled: NDArr
         if excess > 2 * np.sqrt(1 / labeled.sum() + 1 / np.sum(~labeled)):
             return np.zeros(len(x), bool)
     return by_chance
+
+
+def _sharing_measurements(x: NDArray, rows: NDArray) -> list[NDArray]:
+    """Pairs of `rows` that agree in most measured columns, as the visits of one patient do.
+
+    The columns in which no value repeats are left out, and so is any one other.
+    """
+    if x.shape[1] > _MOST_COLUMNS or x.dtype == np.uint8:
+        return []
+    levels = [np.unique(column, return_inverse=True)[1] for column in x[rows].T]
+    fine = [level for level in levels if level.max(initial=0) >= _FINE_VALUES]
+    repeating = [level for level in fine if level.max() + 1 < len(rows)]
+    if len(repeating) < max(_FEWEST_SHARED, len(fine) / 2):
+        return []
+    shared = np.stack(repeating, axis=1).astype(np.uint64)
+    terms = shared * np.random.default_rng(0).integers(2**64, size=len(repeating), dtype=np.uint64)
+    hashes, links = terms.sum(axis=1), []
+    left_out = range(len(repeating)) if len(repeating) > _FEWEST_SHARED else ()
+    for column in (None, *left_out):
+        key = hashes if column is None else hashes - terms[:, column]
+        _, firsts, value = np.unique(key, return_index=True, return_inverse=True)
+        if len(firsts) < len(rows):
+            others = shared if column is None else np.delete(shared, column, axis=1)
+            alike = ~_equal_by_chance(others, value, firsts, np.ones(len(rows), bool))
+            links.append(np.stack([rows, rows[firsts[value]]])[:, alike])
+    return links
 
 
 def _continuous_columns(x: NDArray) -> int:

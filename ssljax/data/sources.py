@@ -99,7 +99,7 @@ def array_features(rows: Any, reader: FeatureReader | None) -> Features:
     if reader is None or not isinstance(reader.reader, images.ImageFolderReader):
         return Features(x)
     if reader.encoder.kind == Kind.EMBEDDINGS and arrays.kind_of(x, "auto").is_grid:
-        return reader.read(x)
+        return reader.read(np.asarray(rows))
     return Features(x)
 
 

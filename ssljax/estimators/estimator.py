@@ -15,6 +15,7 @@ from ssljax import training
 from ssljax.data import arrays, lists
 from ssljax.data.arrays import ArrayReader
 from ssljax.data.dataset import Dataset, ReadOptions
+from ssljax.data.groups import numbered
 from ssljax.data.images import ImageFolderReader
 from ssljax.data.kinds import Kind
 from ssljax.data.limits import require_within
@@ -51,7 +52,7 @@ class Estimator(BaseEstimator):
         """Runs the pipeline. `labels` are the `y`, `task` and `names` of the data set."""
         dataset = self._read(job, X)
         check_consistent_length(labels["y"], X, groups)
-        codes = None if groups is None else np.unique(groups, return_inverse=True)[1]
+        codes = None if groups is None else numbered(groups)
         dataset = dataclasses.replace(dataset, groups=codes, own=True, **labels)
         findings = training.evaluate(job, dataset)
         for sentence in findings.warnings:

@@ -22,7 +22,7 @@ class SemiSupervisedRegressor(RegressorMixin, Estimator):
     Args:
         method: `laplacian` smooths along a graph of neighbors, and `pi` trains an MLP for
             consistency. `auto` blends the first with ridge regression, kernels and trees.
-        encoder: As the field of `Job`.
+        encoder: As the field of `Job`. An array of images is embedded only if it names a model.
         settings: Those of the method, by short or full name.
         random_state: The seed.
 
@@ -66,7 +66,9 @@ class SemiSupervisedRegressor(RegressorMixin, Estimator):
             seed=self._seed(),
             max_error=0,
         )
-        found = self._fit(job, _flattened(X), groups, y=values, task=Regression.name)
+        # Without a pretrained encoder, the pixels of an image are features like any others.
+        self._flattens = self.encoder in ("auto", "none") and isinstance(X, np.ndarray)
+        found = self._fit(job, self._flattened(X), groups, y=values, task=Regression.name)
         blend = {
             r["candidate"]: r["weight"] for r in found.predictor.history.records if r.get("weight")
         }
@@ -88,7 +90,7 @@ class SemiSupervisedRegressor(RegressorMixin, Estimator):
         Example:
             >>> regressor.predict(x_new)
         """
-        x = self._features(_flattened(X))
+        x = self._features(self._flattened(X))
         return self._predictor.predict(x)
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -109,13 +111,12 @@ class SemiSupervisedRegressor(RegressorMixin, Estimator):
         weights = weights_of_labeled(known, sample_weight)
         return float(r2_score(values[known], self.predict(X)[known], sample_weight=weights))
 
+    def _flattened(self, X: Any) -> Any:
+        flattens = getattr(self, "_flattens", False) and isinstance(X, np.ndarray) and X.shape[2:]
+        return X.reshape(len(X), -1) if flattens else X
+
 
 def _values(y: Any) -> NDArray:
     if y is None:
         raise InputError("This requires y to be passed, but the target y is None.")
     return labels.as_values(column_or_1d(np.asarray(y), warn=True), "y")
-
-
-def _flattened(X: Any) -> Any:
-    """The regressor takes the pixels of an image as features."""
-    return X.reshape(len(X), -1) if isinstance(X, np.ndarray) and X.shape[2:] else X

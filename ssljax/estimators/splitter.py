@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.model_selection import BaseCrossValidator
 
 from ssljax.data import labels
+from ssljax.data.groups import numbered
 from ssljax.study import folds
 from ssljax.types import UNLABELED, InputError
 
@@ -53,7 +54,7 @@ class LabeledKFold(BaseCrossValidator):
         if self.stratify:
             strata[known] = np.unique(cells[known].tolist(), return_inverse=True)[1]
         rows = np.arange(len(cells))
-        codes = rows if groups is None else np.unique(groups, return_inverse=True)[1]
+        codes = rows if groups is None else numbered(groups)
         parts = folds.stratified_folds(strata, codes, self.n_splits, self.random_state)
         if len(parts) < self.n_splits:
             raise InputError(f"y has too few labels for {self.n_splits} folds. Lower n_splits.")

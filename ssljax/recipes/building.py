@@ -143,7 +143,13 @@ def _default_learner(problem: Problem, recipe: Recipe, choices: Choices) -> Lear
     transform = _augmentation(problem.kind, choices, linear=model in _LINEAR)
     context = _context(problem, choices, _model(model, transform, problem.kind), transform)
     builder = context.preset.builders.get(choices.method, recipe.build)
-    return _with_rules(builder(context), choices.method, context)
+    learner = builder(context)
+    if not all(hasattr(learner, name) for name in ("model", "plan", "step")):
+        raise InputError(
+            f"The recipe {choices.method} built a {type(learner).__name__}, and no learner. Pass "
+            "your method to recipes.networks.gradient, and return that."
+        )
+    return _with_rules(learner, choices.method, context)
 
 
 def _context(

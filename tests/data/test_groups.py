@@ -54,3 +54,20 @@ def test_a_few_shared_rows_do_not_chain_the_users_groups_into_one():
     x, patients = RNG.normal(size=(1200, 6)), np.arange(1200) // 40
     x[40::40] = x[39:-1:40]
     assert groups.find(x, FIRST_FIFTH, given=patients).tolist() == patients.tolist()
+
+
+@pytest.mark.parametrize("decimals", [1, 9])
+def test_visits_that_share_most_measurements_are_one_group(decimals):
+    rng = np.random.default_rng(0)
+    visits = np.repeat(rng.normal(size=(200, 6)), 3, axis=0)
+    x = np.column_stack([visits, rng.normal(size=600).round(decimals), rng.integers(3, size=600)])
+    assert groups.find(x, np.ones(600, bool)).tolist() == (np.arange(600) // 3).tolist()
+
+
+def test_rounded_measurements_that_agree_by_chance_are_not():
+    x = np.random.default_rng(0).normal(size=(2000, 4)).round(1)
+    assert groups.count(groups.find(x, np.ones(2000, bool))) > 1950
+
+
+def test_a_blank_group_is_a_group_of_its_own():
+    assert groups.numbered([2.0, np.nan, 2.0, np.nan, None]).tolist() == [0, 1, 0, 2, 3]
