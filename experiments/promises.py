@@ -23,7 +23,7 @@ from ssljax.job import Job
 from ssljax.study.judge import Findings
 from ssljax.types import UNLABELED
 
-_RUNS = flags.DEFINE_integer("runs", 40, "For each simulation.", 1)
+_RUNS = flags.DEFINE_integer("runs", 20, "For each simulation.", 1)
 _ONLY = flags.DEFINE_list("only", None, "Some of verdicts, trust and intervals. Default: all.")
 _ORDERED = flags.DEFINE_list("ordered", [], "Labeled tables, to keep their first 300 labels.")
 _REGRESSION = flags.DEFINE_list("regression", [], "Labeled tables, to keep 100 random values.")
