@@ -19,6 +19,7 @@ from ssljax.data.tables.table import Table
 from ssljax.types import InputError
 
 _MOST_WORDS = 1000
+_FEWEST_RECODED = 10
 _LARGE = 1e6  # Beyond this, float32 would blur the differences between a column's numbers.
 _USUAL_SHARE = 0.05
 _DAYS_A_YEAR = 365.2425
@@ -96,7 +97,12 @@ class Encoding:
                 x, unknown = self._tf_idf(values), "only words that were rare or absent"
             if not self.open_ended:
                 sentence = f"The column {self.name!r} has {unknown} in training"
-                unusual[sentence] = ~x.any(axis=1) & ~blank
+                unseen = ~x.any(axis=1) & ~blank
+                # With 1 and 2 for yes and no, the known 1 may well mean something else too.
+                if self.width == 2 and unseen.sum() >= max(_FEWEST_RECODED, len(unseen) / 10):
+                    sentence = f"The column {self.name!r} seems to use other codes than in training"
+                    unseen = ~blank
+                unusual[sentence] = unseen
         if not self.gaps:
             unusual[f"The column {self.name!r} is blank, which it never was in training"] = blank
         return x, unusual

@@ -36,3 +36,14 @@ def test_rising_numbers_with_wide_gaps_are_ids_if_their_name_allows(name, shuffl
     numbers = np.cumsum(rng.integers(1, 900, 60))
     cells = pl.Series(name, rng.permutation(numbers) if shuffled else numbers)
     assert counters.numbers_the_rows(cells) == expected
+
+
+def test_a_yes_or_no_column_in_other_codes_casts_doubt_on_all_its_rows():
+    training = reader.read_frame(pl.DataFrame({"smoker": [True, False] * 20}), ReadOptions())
+    encoder = Columns.fit(training.x)
+
+    def doubted(cells):
+        rows = training.reader.read(pl.DataFrame({"smoker": cells}), ReadOptions()).x
+        return sum(marks.sum() for marks in encoder.encode(rows).unusual.values())
+
+    assert [doubted([1, 0] * 20), doubted([1, 0] * 20 + [2]), doubted([1, 2] * 20)] == [0, 1, 40]
