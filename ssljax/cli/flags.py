@@ -48,7 +48,9 @@ def read_job(values: flags.FlagValues) -> Job:
         if not equals:
             raise InputError(f"--set takes name=value, not {item!r}.")
         settings[name.strip()] = value
-    given = {name: values[name].value for name in FIELDS if name in values and values[name].present}
+    given: dict[str, Any] = {
+        name: values[name].value for name in FIELDS if name in values and values[name].present
+    }
     return Job(**given, settings=settings)
 
 

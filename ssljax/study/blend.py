@@ -97,7 +97,7 @@ class Blend:
         if not (self.supervised_only or problem.labeled.all()):
             trials, pool_shares = self._with_unlabeled(validation, trials)
 
-        weigh, form = validation.weigher(pool_shares)
+        weigh, form = validation.weigher(trials, pool_shares)
         outputs = np.stack([trial.held_out for trial in trials])
         mixing = weigh(outputs, validation.truth)
         held_out = blending.held_out(weigh, form, outputs, validation.truth, rows.folds)
@@ -185,11 +185,15 @@ class _CrossValidation:
         unchanged = np.array_equal(found, shares.of_labels(self.truth[firsts], len(found)))
         return None if unchanged else found
 
-    def weigher(self, pool_shares: NDArray | None) -> tuple[blending.Weigh, blending.Form]:
+    def weigher(
+        self, trials: list[_Trial], pool_shares: NDArray | None
+    ) -> tuple[blending.Weigh, blending.Form]:
         """What finds the blend's own variables, and the model that uses them."""
         if self._regresses:
             return blending.for_values, tabular.RegressionBlend
-        return functools.partial(blending.for_classes, pool_shares=pool_shares), tabular.Blend
+        prior = np.array([candidates.PRIOR_WEIGHTS.get(trial.name, 1.0) for trial in trials])
+        weigh = functools.partial(blending.for_classes, pool_shares=pool_shares, prior=prior)
+        return weigh, tabular.Blend
 
     def record(self, trial: _Trial, weight: float) -> Record:
         """The candidate's line of `metrics.jsonl`."""

@@ -22,21 +22,23 @@ Form = type[RegressionBlend]
 
 
 def for_classes(
-    logits: NDArray, y: NDArray, pool_shares: NDArray | None = None
+    logits: NDArray, y: NDArray, pool_shares: NDArray | None = None, prior: NDArray | None = None
 ) -> dict[str, NDArray]:
     """Calibrates each candidate, and then raises the blend's likelihood by EM.
 
-    EM starts from equal weights and stops early, since a few labels cannot pick one winner.
+    EM starts from the `prior` and stops early, since a few labels cannot pick one winner.
 
     Args:
-        logits: Of K candidates for M held-out rows, `[K, M, C]`. Without rows, all count alike.
+        logits: Of K candidates for M held-out rows, `[K, M, C]`. Without rows, the prior stands.
         y: The rows' classes, `int[M]`.
         pool_shares: Of the classes among the rows to predict, if they differ from those of `y`.
+        prior: How much each candidate counts before any label is seen, `[K]`. Default: all alike.
 
     Returns:
         The `weights` and the `powers`, both `[K]`. `pool_shares` add a `sharpness` and a `shift`.
     """
-    rows, weights = np.arange(len(y)), np.full(len(logits), 1 / len(logits))
+    prior = np.ones(len(logits)) if prior is None else prior
+    rows, weights = np.arange(len(y)), prior / prior.sum()
     if not len(y):
         return {"weights": weights, "powers": np.ones(len(logits))}
 

@@ -10,6 +10,7 @@ from scipy import optimize
 from scipy.special import log_softmax, softmax
 
 _LEVEL = 0.02  # How often the test should find a shift where there is none.
+_UNSEEN_MISTAKES = 1
 _DRAWS = 1000
 _MOST_VALUES = 1_000_000  # Of the pool's probabilities. A sample of more says no more.
 _ITERATIONS = 200
@@ -144,6 +145,9 @@ def _excess(held_out: NDArray, labels: NDArray, pool: NDArray) -> float:
     centered = pool - pool.mean(axis=0)
     scale = (held_out.mean(axis=0) + pool.mean(axis=0) + 1e-12) ** -0.5
     covariance = residuals.T @ residuals / spare / len(labels)
+    # A few faultless labels do not show a faultless model: allow for mistakes that they missed.
+    unseen = 2 * _UNSEEN_MISTAKES / len(counts) / len(labels) ** 2
+    covariance += unseen * (np.eye(len(counts)) - 1 / len(counts))
     covariance += centered.T @ centered / len(pool) ** 2
     variances = np.linalg.eigvalsh(covariance * np.outer(scale, scale)).clip(0)
     rng = np.random.default_rng(0)

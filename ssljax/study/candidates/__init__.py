@@ -13,9 +13,11 @@ from ssljax.data.kinds import Kind
 from ssljax.data.problem import Problem
 from ssljax.data.tasks import Regression
 from ssljax.study.candidates import classes, embeddings, values
+from ssljax.study.candidates.embeddings import PRIOR_WEIGHTS
 from ssljax.study.candidates.member import Candidate, Fit, Member, Settings, is_labeled
 
 __all__ = [
+    "PRIOR_WEIGHTS",
     "Candidate",
     "Fit",
     "Member",

@@ -47,7 +47,9 @@ def semi_supervised(
     def em(y: NDArray) -> Member:
         start = linear.discriminant(z[y >= 0], y[y >= 0]).outputs(z)
         start = softmax(start + np.log(shares / np.bincount(y[y >= 0])), axis=1)
-        return linear.projected(linear.em(z, y, start, shares, rounds=10), axes)
+        # A table's few labels are noisy, and must not outweigh what the other rows show.
+        fitted = linear.em(z, y, start, shares, rounds=10, labels_weight=0.05)
+        return linear.projected(fitted, axes)
 
     return {
         "label spreading": spreading(x),

@@ -18,6 +18,8 @@ from ssljax.study.candidates.member import Candidate, Fit, Member, Settings, one
 _AXES = 256
 _EM_ROUNDS = 15
 _LOGIT_RANGE = 8
+# A few labels cannot tell good candidates apart, and these two are usually the best.
+PRIOR_WEIGHTS = {"EM from the graph": 3.0, "EM from ridge regression": 8.0}
 
 
 def supervised(embedded: NDArray, seed: int) -> dict[str, Fit]:
@@ -58,7 +60,7 @@ def semi_supervised(
 
     def em(y: NDArray, start: NDArray, rounds: int) -> Member:
         probs = softmax(start + np.log(shares), axis=1)
-        return linear.projected(linear.em(z, y, probs, shares, rounds), axes)
+        return linear.projected(linear.em(z, y, probs, shares, rounds, labels_weight=0.3), axes)
 
     found: dict[str, Candidate] = {
         "graph": lambda y: manifold.distill(graph_logits(y)),

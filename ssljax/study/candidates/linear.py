@@ -13,7 +13,6 @@ from ssljax.types import UNLABELED
 
 _SHRINKAGE = 0.3
 _MOST_AXES = 100
-_LABELS_WEIGHT = 0.3
 _SELF_TRAINING_ROUNDS = 4
 _SELF_TRAINING_SHARE = 0.3
 
@@ -89,20 +88,23 @@ def discriminant(x: NDArray, y: NDArray) -> Member:
     return classifier(kernel.T, np.log(np.bincount(y)) - np.sum(kernel * means, axis=1) / 2)
 
 
-def em(z: NDArray, y: NDArray, start: NDArray, shares: NDArray, rounds: int) -> Member:
+def em(
+    z: NDArray, y: NDArray, start: NDArray, shares: NDArray, rounds: int, labels_weight: float
+) -> Member:
     """Gaussians that share a covariance, fitted to all the rows by EM (Nigam et al. 2000).
 
     Args:
         z: The rows, `[N, D]`.
-        y: Their classes, or -1. The labels weigh at least 0.3 of all the rows, so that the classes
-            do not drift off to clusters that the labels contradict.
+        y: Their classes, or -1.
         start: The first probabilities of the rows, `[N, C]`.
         shares: Of the classes among the unlabeled rows. They are a prior, and are not enforced.
         rounds: How often the Gaussians are fitted.
+        labels_weight: The least that the labels weigh, as a share of all the rows. It keeps the
+            classes from drifting off to clusters that the labels contradict.
     """
     labeled = y != UNLABELED
     given, rest = one_hot(y)[labeled], z[~labeled]
-    weight = max(_LABELS_WEIGHT * len(z) / len(given), 1)
+    weight = max(labels_weight * len(z) / len(given), 1)
     scatter = (rest.T @ rest + weight * z[labeled].T @ z[labeled]).astype(float)
     given_counts, given_sums = weight * given.sum(axis=0), weight * given.T @ z[labeled]
     probs = start[~labeled].astype(np.float32)
