@@ -59,6 +59,8 @@ def write_models(x):
     dataset = job.load()
     problem, reader = job.split(dataset), FeatureReader(dataset.reader, dataset.encoder)
     for name, plain in models.MODELS.items():
+        if name == "wrn_28_8":  # It is wrn_28_2 but for its width, and would fill the archive.
+            continue
         model = models.for_kind(plain, problem.kind)
         variables = jax.tree.map(np.array, model.init(jax.random.key(0), problem.data))
         if isinstance(model, models.Network):
