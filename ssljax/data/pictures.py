@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pillow_heif
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
@@ -166,4 +165,8 @@ def _open(path: Path) -> Iterator[Any]:
         ) from error
 
 
-_register_heif = functools.cache(pillow_heif.register_heif_opener)
+@functools.cache
+def _register_heif() -> None:
+    import pillow_heif  # Only image files need it.
+
+    pillow_heif.register_heif_opener()
