@@ -115,7 +115,8 @@ def _fit(learner: Learner, seed: Array, data: Data, block: int) -> State:
         old = carry[0]
         new, _ = advance(learner, old, data, prepare(old), plan.round_steps, block)
         new, _, outcome = end_round(learner, new, data)
-        return new, jnp.any(outcome.labels_before != outcome.labels_after) | (not plan.selects)
+        _, before, after = devices.unpack(outcome)
+        return new, jnp.any(before != after) | (not plan.selects)
 
     start = (init(learner, seed, data), jnp.array(True))
     return lax.while_loop(unfinished, run_round, start)[0]

@@ -37,10 +37,10 @@ def assert_same_predictions(ours, stored):
     )
 
 
-def stored_settings(folder):
-    """Defaults may change, so a stored run can be given its own."""
+def with_stored_settings(flags, folder):
+    """Defaults may change, so a stored run can be given its own settings in place of the user's."""
     settings = workdir.stored_config(Path(folder))["settings"]
-    return [
+    return [flag for flag in flags if not flag.startswith("--set=")] + [
         f"--set={name}={value}" for name, value in settings.items() if "round_steps" not in name
     ]
 
@@ -62,7 +62,7 @@ def test_every_kind_of_model_predicts_what_it_did(flags):
 def test_a_finished_run_repeats_its_result_and_its_predictions(flags, capsys):
     for data, more in flags["finished"].items():
         where = [f"--data={data}", f"--workdir={data}.run"]
-        assert cli.main(["train", *where, *more, *stored_settings(f"{data}.run")]) == 0
+        assert cli.main(["train", *where, *with_stored_settings(more, f"{data}.run")]) == 0
         assert "already finished" in capsys.readouterr().out
         assert cli.main(["predict", *where, f"--output={data}.new"]) == 0
         assert_same_predictions(f"{data}.new", f"{data}.out")
@@ -71,8 +71,8 @@ def test_a_finished_run_repeats_its_result_and_its_predictions(flags, capsys):
 @pytest.mark.parametrize("with_settings", [False, True])
 def test_an_unfinished_run_resumes(flags, with_settings):
     for name, more in flags["unfinished"].items():
-        settings = stored_settings(name) if with_settings else []
-        assert cli.main(["train", *more, f"--workdir={name}", *settings]) == 0
+        given = with_stored_settings(more, name) if with_settings else more
+        assert cli.main(["train", *given, f"--workdir={name}"]) == 0
         assert documents.read(Path(name, "result.json"))["resumed_from_step"] == 4
         assert_same_predictions(f"{name}/predictions.csv", f"{name}.csv")
 
