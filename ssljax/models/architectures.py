@@ -65,7 +65,7 @@ class Fourier(Architecture):
             normal = noise.normal(self.make_rng("params"), (x.shape[1], 1024))
             return 2 * normal / jnp.where(distance > 0, distance, 1)
 
-        x = edge_histograms(x).astype(x.dtype) if self.grid else x
+        x = edge_histograms(x).astype(x.dtype) if self.grid else _flatten(x)
         phases = x @ self.variable("constants", "frequencies", draw).value.astype(x.dtype)
         waves = jnp.concatenate([jnp.cos(phases), jnp.sin(phases)], axis=1)
         return layers.dropout(keys, waves / 4, dropout, stream=0)
