@@ -90,6 +90,8 @@ def quick(words):
     names = [Path(word).stem if word.endswith(".py") else word for word in words]
     if "train" in names and any(QUICK.get(name) in (BLEND, FEW_FOLDS) for name in names):
         names.remove("train")
+    if "photos" in names:  # That binary takes none of the settings of `train`.
+        names = ["photos"]
     flags = [flag for name in QUICK if name in names for flag in QUICK[name]]
     if "train" in names and not any(word.startswith("--model") for word in words):
         flags.append("--model=logistic")
