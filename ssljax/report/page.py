@@ -4,24 +4,15 @@ import collections
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 
 from ssljax.data.tasks import Classification
-from ssljax.report import charts, sentences
+from ssljax.report import charts, sentences, templates
 from ssljax.run import documents
 from ssljax.study.judge import Findings, Outputs
 
 _MOST_MATRIX_CLASSES = 30  # Beyond this, the page lists the commonest mistakes.
 _LISTED_MISTAKES = 20
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("ssljax.report", "."),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.filters |= {"count": "{:,}".format, "percent": "{:.2%}".format}
 
 
 def write(path: Path, result: dict[str, Any], findings: Findings) -> None:
@@ -53,7 +44,8 @@ def write(path: Path, result: dict[str, Any], findings: Findings) -> None:
     elif checked:
         mistakes["scatter"] = charts.predicted_against_true(task.decide(checked.run), checked.y)
 
-    page = _TEMPLATES.get_template("page.html").render(
+    page = templates.render(
+        "page.html",
         result=result,
         findings=sentences.findings(result),
         scores=sentences.scores(result),
