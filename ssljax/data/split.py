@@ -1,6 +1,6 @@
 """Decides which rows keep their labels, and sets the hidden truth apart from the training data."""
 
-import dataclasses
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,12 @@ from ssljax.types import UNLABELED, InputError
 
 
 def split(
-    dataset: Dataset[NDArray], seed: int, labels: int | None = None, unlabeled: int | None = None
+    dataset: Dataset[NDArray],
+    seed: int,
+    labels: int | None = None,
+    unlabeled: int | None = None,
+    imbalance: float | None = None,
+    open_set: int = 0,
 ) -> Problem:
     """Makes a semi-supervised problem of an encoded data set.
 
@@ -23,22 +28,38 @@ def split(
         seed: Picks the rows that keep their label, and the unlabeled rows to use.
         labels: How many labels to keep, balanced over the classes. The others are hidden.
         unlabeled: The most unlabeled rows to use.
+        imbalance: The classes fall off geometrically, among the labels and among the unlabeled
+            rows, until the first has this many times the rows of the last. The test set stays.
+        open_set: This many classes, the last ones, occur only among the unlabeled rows. The
+            model has no output for them, and their test rows are left out.
     """
     truth, task = _labels_and_task(dataset)
     order = np.random.default_rng(seed).permutation(len(truth))
+    x_test, y_test = dataset.x_test, dataset.y_test
+    known_task = _without_last_classes(task, open_set)
+    shares = np.ones(task.num_outputs)
+    if imbalance is not None:
+        shares = _long_tail(task, imbalance, open_set)
+        order = _rows_of_tail(truth, order, shares, imbalance)
+    if open_set:
+        task = known_task
+        truth = np.where(truth < task.num_outputs, truth, UNLABELED)
+        if y_test is not None:
+            y_test = np.where(y_test < task.num_outputs, y_test, UNLABELED)
+
     count = dataset.default_labels if labels is None else labels
     y = truth.copy()
     if count is not None:
-        y[np.setdiff1d(order, _balanced_rows(task.strata(truth), order, count))] = task.unknown
+        kept = _labeled_rows(task.strata(truth), order, shares, count)
+        y[np.setdiff1d(order, kept)] = task.unknown
     labeled = task.strata(y) != UNLABELED
     if isinstance(task, Regression):
         task = Regression.of(y)  # The hidden values must not show in the standardization.
 
-    rows: slice | NDArray = slice(None)
     if unlabeled is not None:
-        rows = np.setdiff1d(order, order[~labeled[order]][unlabeled:])
+        order = np.setdiff1d(order, order[~labeled[order]][unlabeled:])
+    rows = np.sort(order) if len(order) < len(y) else slice(None)
     x, units = dataset.x[rows], _units(dataset, rows)
-    x_test, y_test = dataset.x_test, dataset.y_test
     if x_test is not None and y_test is not None:
         units.require_alike(x_test, "x_test", x.shape[1:])
         known = task.strata(y_test) != UNLABELED
@@ -79,7 +100,7 @@ def hold_out(dataset: Dataset[NDArray], count: int) -> Dataset[NDArray]:
     held = known[turn <= np.sort(turn)[count - 1]]
     kept = np.flatnonzero(~np.isin(group, group[held]))
     # The rows have moved, so a prediction for each would no longer line up with the source.
-    return dataclasses.replace(
+    return replace(
         dataset,
         x=dataset.x[kept],
         y=y[kept],
@@ -105,8 +126,52 @@ def _units(dataset: Dataset[NDArray], rows: slice | NDArray = slice(None)) -> Un
     return Units.measure(dataset.x[rows], dataset.encoder.kind, dataset.encoder.unscaled)
 
 
-def _balanced_rows(strata: NDArray, order: NDArray, count: int) -> NDArray:
-    """Takes a labeled row from each class in turn. One that runs out leaves more to the others."""
+def _without_last_classes(task: Task, count: int) -> Task:
+    if not count:
+        return task
+    if isinstance(task, Regression):
+        raise InputError("`open_set` needs classes, and these labels are numbers. Leave it out.")
+    if not 0 <= count <= task.num_outputs - 2:
+        raise InputError(
+            f"`open_set={count}` is not possible: the data has {task.num_outputs} classes, and "
+            f"two must keep their labels. Choose from 0 to {task.num_outputs - 2}."
+        )
+    return replace(task, classes=task.classes[:-count])
+
+
+def _long_tail(task: Task, ratio: float, open_set: int) -> NDArray:
+    """Each class's size, against the first one's. A class of the open set gets their mean."""
+    if isinstance(task, Regression):
+        raise InputError("`imbalance` needs classes, and these labels are numbers. Leave it out.")
+    if not ratio >= 1:
+        raise InputError(
+            "`imbalance` is the first class's size over the last one's, such as 50. It must be "
+            f"at least 1, not {ratio:g}."
+        )
+    known = float(ratio) ** -np.linspace(0, 1, task.num_outputs - open_set)
+    return np.append(known, np.full(open_set, known.mean()))
+
+
+def _rows_of_tail(y: NDArray, order: NDArray, shares: NDArray, ratio: float) -> NDArray:
+    """The most rows that have these shares, in an order of which every beginning has them too."""
+    if unknown := int(np.sum(y == UNLABELED)):
+        raise InputError(
+            f"`imbalance` needs the class of every row, and {unknown:,} have none. Give data that "
+            "is fully labeled, and hide some of its labels with `labels`."
+        )
+    sizes = np.bincount(y, minlength=len(shares))
+    head = 1 / np.max(shares / np.maximum(sizes, 1)) + 1e-6  # Rounding must not cost a row.
+    if head < ratio:
+        raise InputError(
+            f"`imbalance={ratio:g}` is not possible: the first class can have {int(head):,} rows, "
+            "which leaves none for the last. Choose a smaller ratio."
+        )
+    rows, turns = _in_turns(y, order, shares)
+    return rows[turns <= head]
+
+
+def _labeled_rows(strata: NDArray, order: NDArray, shares: NDArray, count: int) -> NDArray:
+    """Takes labeled rows in these shares. A class that runs out leaves more to the others."""
     known = order[strata[order] != UNLABELED]
     fewest = max(len(np.unique(strata[known])), 2)
     if not fewest <= count <= len(known):
@@ -114,6 +179,17 @@ def _balanced_rows(strata: NDArray, order: NDArray, count: int) -> NDArray:
             f"`labels={count}` is not possible: the data has {len(known):,} labeled rows, and each "
             f"class needs a label. Choose from {fewest} to {len(known)}."
         )
-    by_class = known[np.argsort(strata[known], kind="stable")]
-    turn = np.arange(len(by_class)) - np.searchsorted(strata[by_class], strata[by_class])
-    return by_class[np.argsort(turn, kind="stable")[:count]]
+    return _in_turns(strata, known, shares)[0][:count]
+
+
+def _in_turns(strata: NDArray, rows: NDArray, shares: NDArray) -> tuple[NDArray, NDArray]:
+    """Sorts rows by their turns, and returns both. Each class's first row has turn 0.
+
+    By turn `n`, a class has had `floor(n * share)` rows, as the long-tailed benchmarks count them.
+    """
+    by_class = rows[np.argsort(strata[rows], kind="stable")]
+    classes = strata[by_class]
+    place = np.arange(len(rows)) - np.searchsorted(classes, classes)
+    turns = np.where(place == 0, 0, (place + 1) / shares[classes])
+    by_turn = np.argsort(turns, kind="stable")
+    return by_class[by_turn], turns[by_turn]

@@ -108,3 +108,65 @@ def test_an_outlier_does_not_flatten_its_column():
 def test_validation_leaves_every_class_a_label():
     held = split.hold_out(problems.dataset(ROWS.x, np.minimum(np.arange(60), 1)), 58)
     assert sorted(held.y) == [0, 1]
+
+
+def ten_classes(size):
+    x, y = np.arange(10 * size, dtype=np.float32)[:, None], np.arange(10 * size) % 10
+    return problems.dataset(x, y, x[:20], y[:20])
+
+
+def sizes(problem):
+    """The rows of each class among the labels and among the others. A row's value tells it."""
+    classes = problem.x[:, 0].astype(int) % 10
+    return [np.bincount(classes[rows]).tolist() for rows in (problem.labeled, ~problem.labeled)]
+
+
+def test_a_long_tail_has_the_sizes_of_the_published_benchmarks():
+    # Those have int(500 * 100 ** (-c / 9)) labels of class c, and here 600 rows of the first.
+    problem = split.split(ten_classes(600), 0, labels=1236, imbalance=100)
+    labels, pool = sizes(problem)
+    assert labels == [500, 299, 179, 107, 64, 38, 23, 13, 8, 5]
+    assert pool == [100, 60, 36, 22, 13, 8, 4, 3, 2, 1]
+    assert np.bincount(problem.y_test).tolist() == [2] * 10
+
+
+def test_a_capped_pool_keeps_the_tail_and_every_class_has_a_label():
+    a, b = (split.split(ten_classes(600), s, 12, unlabeled=270, imbalance=50) for s in (0, 1))
+    labels, pool = sizes(a)
+    assert labels == [3] + [1] * 9
+    assert sum(pool) == 270
+    np.testing.assert_allclose(pool, 100 * 50 ** -np.linspace(0, 1, 10), atol=2)
+    assert sizes(b) == [labels, pool] and (a.source_rows != b.source_rows).any()
+
+
+def test_an_open_sets_classes_are_only_in_the_pool():
+    problem = split.split(ten_classes(5), 0, labels=12, open_set=4)
+    assert problem.task.classes == (0, 1, 2, 3, 4, 5)
+    assert sizes(problem) == [[2] * 6, [3] * 6 + [5] * 4]
+    assert problem.hidden.sum() == 18
+    np.testing.assert_array_equal(problem.y_test, [0, 1, 2, 3, 4, 5] * 2)
+    np.testing.assert_array_equal(problem.x_test[:, 0] % 10, problem.y_test)
+
+
+def test_beside_a_tail_an_open_sets_classes_have_the_mean_size():
+    problem = split.split(ten_classes(36), 0, labels=7, imbalance=4, open_set=7)
+    assert sizes(problem) == [[4, 2, 1], [32, 16, 8] + [21] * 7]
+
+
+@pytest.mark.parametrize(
+    ("y", "options", "message"),
+    [
+        (ROWS.y, {"imbalance": 0.02}, "at least 1, not 0.02"),
+        (ROWS.y, {"imbalance": np.nan}, "at least 1, not nan"),
+        (ROWS.y, {"imbalance": 21}, "can have 20 rows"),
+        (ROWS.y, {"imbalance": np.inf}, "can have 20 rows"),
+        (ROWS.y - 1, {"imbalance": 2}, "20 have none"),
+        (ROWS.y, {"open_set": 2}, "from 0 to 1"),
+        (ROWS.y, {"open_set": -1}, "from 0 to 1"),
+        (np.linspace(0, 1, 60), {"imbalance": 2}, "needs classes"),
+        (np.linspace(0, 1, 60), {"open_set": 1}, "needs classes"),
+    ],
+)
+def test_an_impossible_tail_or_open_set_is_refused(y, options, message):
+    with pytest.raises(InputError, match=message):
+        problems.problem(ROWS.x, y, **options)
