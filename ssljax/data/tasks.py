@@ -6,21 +6,36 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ssljax.data import metrics
 from ssljax.data.labels import Label
 from ssljax.data.limits import LIMITS
-from ssljax.types import UNLABELED
+from ssljax.data.metrics import Measure
+from ssljax.types import UNLABELED, InputError
 
 _MOST_CODES = 20
 
 
 @dataclasses.dataclass(frozen=True)
 class Classification:
-    """A row's `y` is an index into `classes`, or -1. A model's outputs are logits."""
+    """A row's `y` is an index into `classes`, or -1. A model's outputs are logits.
+
+    The stage `judge` settles all but the classes, and they are saved with the model.
+
+    Attributes:
+        metric: One of `metrics.OF_CLASSES`, or until then `auto`.
+        power, shift: The calibrated logits are `power * outputs + shift`.
+        bias: The decision rule. The prediction is the class with the largest `outputs + bias`.
+        rarest: Of two classes, the one whose F1 counts.
+    """
 
     classes: tuple[Label, ...]
+    metric: str = "accuracy"
+    power: float = 1.0
+    shift: tuple[float, ...] = ()
+    bias: tuple[float, ...] = ()
+    rarest: int = 1
 
     name: ClassVar[str] = "classification"
-    metric: ClassVar[str] = "accuracy"
     unknown: ClassVar[float] = UNLABELED
 
     @property
@@ -35,9 +50,23 @@ class Classification:
         """The `values` of `Data`. Classes need none."""
         return None
 
+    def judged_by(self, metric: str) -> Self:
+        """The same task, with the metric that the user asked for."""
+        return dataclasses.replace(self, metric=metric)
+
+    def probabilities(self, outputs: NDArray) -> NDArray:
+        """The calibrated probabilities, `[N, C]`. The decision rule has no part in them."""
+        logits = self.power * outputs + np.asarray(self.shift or 0, outputs.dtype)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def scores(self, outputs: NDArray) -> NDArray:
+        """The logits that the decision rule compares, `[N, C]`."""
+        return outputs + np.asarray(self.bias or 0, outputs.dtype)
+
     def decide(self, outputs: NDArray) -> NDArray:
         """The `y` that these outputs predict."""
-        return outputs.argmax(axis=1)
+        return self.scores(outputs).argmax(axis=1)
 
     def as_written(self, y: NDArray) -> NDArray:
         """The user's own labels for `y`."""
@@ -50,12 +79,27 @@ class Classification:
     def metrics(
         self, outputs: NDArray, y: NDArray, weights: NDArray | None = None
     ) -> dict[str, float]:
-        right = self.decide(outputs) == y
-        recalls = [right[y == c].mean() for c in np.unique(y)]
-        return {
-            "accuracy": float(np.average(right, weights=weights)),
-            "balanced_accuracy": float(np.mean(recalls)),
-        }
+        """The value of each metric that applies to these rows."""
+        names = [name for name in metrics.OF_CLASSES if name != "roc_auc" or np.ptp(y) > 0]
+        return {name: self.measure(name, outputs, y, weights).value for name in names}
+
+    def measure(
+        self, metric: str, outputs: NDArray, y: NDArray, weights: NDArray | None = None
+    ) -> Measure:
+        """One metric. `weights`, with a mean of 1, give the rows' classes other shares."""
+        if metric == "roc_auc":
+            return metrics.roc_auc(self.probabilities(outputs.astype(float)), y)
+        predicted, weights = self.decide(outputs), np.ones(len(y)) if weights is None else weights
+        if metric == "balanced_accuracy":
+            return metrics.balanced_accuracy(predicted, y)
+        if metric == "f1":
+            return metrics.f1(predicted, y, weights, self.counted_in_f1)
+        return metrics.accuracy(predicted, y, weights)
+
+    @property
+    def counted_in_f1(self) -> NDArray:
+        """The rarer of two classes, or all of more than two, `bool[C]`."""
+        return (np.arange(self.num_outputs) == self.rarest) | (self.num_outputs > 2)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,6 +118,15 @@ class Regression:
     def of(cls, y: NDArray) -> Self:
         """Standardizes by the labeled rows of `y`."""
         return cls(float(np.nanmean(y)), float(np.nanstd(y)) or 1.0)
+
+    def judged_by(self, metric: str) -> Self:
+        """Refuses every metric but `auto`."""
+        if metric != "auto":
+            raise InputError(
+                f"`metric='{metric}'` is for classes, and these labels are numbers to predict. "
+                "Leave it out, or give `task='classification'`."
+            )
+        return self
 
     def strata(self, y: NDArray) -> NDArray:
         """The labeled rows form one stratum, 0. It is -1 for an unlabeled row."""
