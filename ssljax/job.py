@@ -80,6 +80,10 @@ class Job:
         None, "Keep this many, balanced by class. Default: all, or 50 for digits."
     )
     unlabeled: int | None = _flag(None, "Use at most this many unlabeled rows.")
+    imbalance: float | None = _flag(
+        None, "For benchmarks: a long tail of this ratio, in the labels and the pool.", False
+    )
+    open_set: int = _flag(0, "For benchmarks: this many classes only in the unlabeled rows.", False)
     validation: int | None = _flag(None, "For tuning: test on this many held-out training rows.")
     method: str = _flag("auto", "One from `ssljax methods`, or your own as package.module:name.")
     model: str | nn.Module | None = _flag(
@@ -150,7 +154,14 @@ class Job:
 
     def split(self, dataset: Dataset[NDArray]) -> Problem:
         """The stage `split`: the problem that this job makes of an encoded data set."""
-        return split.split(dataset, self.seed, labels=self.labels, unlabeled=self.unlabeled)
+        return split.split(
+            dataset,
+            self.seed,
+            labels=self.labels,
+            unlabeled=self.unlabeled,
+            imbalance=self.imbalance,
+            open_set=self.open_set,
+        )
 
     def load(self) -> Dataset[NDArray]:
         """Reads and encodes the data.

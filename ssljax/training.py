@@ -133,6 +133,8 @@ def _config(job: Job, dataset: Dataset, problem: Problem, trainer: Trainer) -> w
         **encoders.identity(dataset.encoder),
         **{name: getattr(job, name) for name in _DECISIVE},
         "max_error": None if job.max_error == "auto" else job.max_error,
+        "imbalance": job.imbalance,
+        "open_set": job.open_set,
         "labels": int(problem.labeled.sum()),
         "unlabeled": int((~problem.labeled).sum()),
         "data_checksum": problem.checksum(),
