@@ -72,10 +72,6 @@ class Classification:
         """The user's own labels for `y`."""
         return np.array(self.classes)[y]
 
-    def losses(self, outputs: NDArray, y: NDArray) -> NDArray:
-        """Each row's loss, by which two models are compared: 1 if it is wrong, and else 0."""
-        return (self.decide(outputs) != y).astype(float)
-
     def metrics(
         self, outputs: NDArray, y: NDArray, weights: NDArray | None = None
     ) -> dict[str, float]:

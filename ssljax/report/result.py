@@ -26,6 +26,8 @@ def of(findings: Findings, config: dict[str, Any]) -> dict[str, Any]:
         "encoder": config["encoder"],
         "encoder_revision": config["encoder_revision"],
         "metric": task.metric,
+        "metric_reason": findings.metric_reason,
+        "class_shares": None if findings.class_shares is None else findings.class_shares.tolist(),
         "seed": config["seed"],
         "steps": history.steps,
         "test_accuracy": test.get("accuracy"),

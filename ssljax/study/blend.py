@@ -150,6 +150,7 @@ class _CrossValidation:
 
     def __init__(self, problem: Problem, rows: Samples, shows: bool) -> None:
         self.problem, self.rows, self._shows = problem, rows, shows
+        self.metric = "r2" if self._regresses else "accuracy"
         self.truth = self._targets(problem.y[rows.held_out])
         self._held_out = [problem.scaled(fold) for fold in rows.folds]
         self._probes = [problem.scaled(probes) for probes in rows.probes]
@@ -200,7 +201,7 @@ class _CrossValidation:
         return {
             "candidate": trial.name,
             "uses_unlabeled": trial.uses_unlabeled,
-            f"held_out_{self.problem.task.metric}": self._score(trial) if self.rows.folds else None,
+            f"held_out_{self.metric}": self._score(trial) if self.rows.folds else None,
             "weight": float(weight),
         }
 
@@ -209,8 +210,9 @@ class _CrossValidation:
         return isinstance(self.problem.task, Regression)
 
     def _score(self, trial: _Trial) -> float:
-        task = self.problem.task
-        return task.metrics(trial.held_out, self.problem.y[self.rows.held_out])[task.metric]
+        return self.problem.task.metrics(trial.held_out, self.problem.y[self.rows.held_out])[
+            self.metric
+        ]
 
     def _targets(self, y: NDArray) -> NDArray:
         task = self.problem.task

@@ -12,6 +12,7 @@ from scipy.special import log_softmax, softmax
 _LEVEL = 0.02  # How often the test should find a shift where there is none.
 _UNSEEN_MISTAKES = 1
 _DRAWS = 1000
+_LEAST_POWER = 0.01
 _MOST_VALUES = 1_000_000  # Of the pool's probabilities. A sample of more says no more.
 _ITERATIONS = 200
 
@@ -46,9 +47,7 @@ def estimate(held_out_probs: NDArray, held_out_labels: NDArray, pool_probs: NDAr
     if len(pool_probs) > (most := _MOST_VALUES // num_classes):
         pool_probs = np.random.default_rng(0).choice(pool_probs, most, replace=False)
     held_out_logits, pool_logits = _logs(held_out_probs), _logs(pool_probs)
-    power, bias = _calibration(
-        held_out_logits, labels, start, extra_labels=0.5, most_power=20, penalty=0
-    )
+    power, bias = calibration(held_out_logits, labels, extra_labels=0.5, most_power=20, penalty=0)
     held_out = softmax(power * held_out_logits + bias, axis=1)
     pool = softmax(power * pool_logits + bias, axis=1)
     excess = _excess(held_out, labels, pool)
@@ -83,8 +82,8 @@ def correction(logits: NDArray, labels: NDArray, shares: NDArray) -> tuple[float
         A `power`, and a `bias` `[C]`. The logits for the pool are `power * logits + bias`.
     """
     start = of_labels(labels, len(shares))
-    power, bias = _calibration(
-        logits, labels, start, extra_labels=0.1, most_power=2.5, penalty=0.1 * len(shares)
+    power, bias = calibration(
+        logits, labels, extra_labels=0.1, most_power=2.5, penalty=0.1 * len(shares)
     )
     return power, bias + np.log(shares / start)
 
@@ -95,28 +94,34 @@ def of_labels(labels: NDArray, num_classes: int) -> NDArray:
     return counts / counts.sum()
 
 
+def row_weights(labels: NDArray, shares: NDArray | None) -> NDArray:
+    """Weights with a mean of 1, by which the classes of `labels` have these `shares`, if any."""
+    if shares is None:
+        return np.ones(len(labels))
+    weights = (shares / of_labels(labels, len(shares)))[labels]
+    return weights / weights.mean()
+
+
 def _logs(probs: NDArray) -> NDArray:
     """A forest's probabilities can be 0, and a network's can be far too small."""
     return np.log(np.asarray(probs, float) + 1e-3 / probs.shape[1])
 
 
-def _calibration(
-    logs: NDArray,
-    labels: NDArray,
-    shares: NDArray,
-    extra_labels: float,
-    most_power: float,
-    penalty: float,
+def calibration(
+    logs: NDArray, labels: NDArray, extra_labels: float, most_power: float, penalty: float | None
 ) -> tuple[float, NDArray]:
     """The power and the class biases with which `logs` `[M, C]` best predict `labels`.
 
     The `extra_labels`, which may be of any class, keep a faultless model from being certain.
-    The `penalty` on the squared biases keeps many classes with few labels from fitting noise.
+    The `penalty` on the squared biases keeps many classes with few labels from fitting noise, and
+    None keeps them at 0.
     """
+    shares = of_labels(labels, logs.shape[1])
     smoothing = extra_labels / (len(labels) + extra_labels)
     targets = np.tile(smoothing * shares, (len(labels), 1))
     targets[np.arange(len(labels)), labels] += 1 - smoothing
-    absent = np.bincount(labels, minlength=len(shares)) == 0
+    fixed = (np.bincount(labels, minlength=len(shares)) == 0) | (penalty is None)
+    penalty = penalty or 0.0
 
     def loss(values: NDArray) -> tuple[float, NDArray]:
         fitted = log_softmax(values[0] * logs + values[1:], axis=1)
@@ -124,7 +129,7 @@ def _calibration(
         gradient = np.append(np.sum(residual * logs), residual.sum(axis=0) + penalty * values[1:])
         return penalty * np.sum(values[1:] ** 2) / 2 - np.sum(targets * fitted), gradient
 
-    bounds = [(0, most_power)] + [(0, 0) if unseen else (None, None) for unseen in absent]
+    bounds = [(_LEAST_POWER, most_power)] + [(0, 0) if each else (None, None) for each in fixed]
     first = np.append(1.0, np.zeros(len(shares)))
     best = optimize.minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds).x
     return best[0], best[1:]

@@ -49,12 +49,13 @@ def find(
 
     basis |= {"guarantee": None, "labels_missing": 0, "threshold": None, "rows": 0}
     basis["untrusted_classes"] = []
+    basis["by_class"] = _by_class(problem.task, Trust(), outputs, ~problem.labeled)
     if not max_error:
         return Trust(), basis
     needed = max(select.labels_needed(max_error), folds.FEWEST_HELD_OUT)
     if not held or count < select.labels_needed(max_error):
         return Trust(), basis | {"labels_missing": max(needed - comparison.available, 1)}
-    trust, found = _classes(problem, held, outputs, max_error, questions.seed)
+    trust, found = _classes(problem, problem.task, held, outputs, max_error, questions.seed)
     return trust, basis | found | {"guarantee": "strict" if questions.strict else "approximate"}
 
 
@@ -67,10 +68,13 @@ def column(
         predictor: The model.
         logits: Its outputs. Those for a given label should be held out.
         doubts: What `predictor.doubts` says of the rows.
-        given: Each row's label, or -1. It is trusted unless the logits contradict it.
+        given: Each row's label, or -1. It is trusted if it is predicted, or the likeliest class.
     """
+    task = predictor.task
+    assert isinstance(task, Classification)
+    agrees = (task.decide(logits) == given) | (task.probabilities(logits).argmax(axis=1) == given)
     predictions = predictor.trusts(logits) & ~any_of(doubts, len(logits))
-    return np.where(given == UNLABELED, predictions, logits.argmax(axis=1) == given)
+    return np.where(given == UNLABELED, predictions, agrees)
 
 
 def half_width(errors: NDArray, weights: NDArray, max_error: float) -> float | None:
@@ -105,8 +109,18 @@ def _intervals(problem: Problem, held: HeldOut, max_error: float, seed: int) -> 
 
 
 def _classes(
-    problem: Problem, held: HeldOut, logits: NDArray, max_error: float, seed: int
+    problem: Problem,
+    task: Classification,
+    held: HeldOut,
+    outputs: NDArray,
+    max_error: float,
+    seed: int,
 ) -> tuple[Trust, Basis]:
+    # The bound is on the decisions, so its margins are those of the decision rule.
+    held, logits = (
+        dataclasses.replace(held, outputs=task.scores(held.outputs)),
+        task.scores(outputs),
+    )
     everywhere = np.ones(len(logits), bool)
     class_weights = _sample(problem, held, logits, everywhere).class_weights()
     trust, covered, found = _survey(problem, class_weights, seed)
@@ -123,8 +137,30 @@ def _classes(
     return trust, found | {
         "threshold": trust.threshold,
         "rows": int(trust.is_sure(sample.pool).sum()),
-        "untrusted_classes": problem.task.as_written(np.flatnonzero(np.isinf(bounds))).tolist(),
+        "untrusted_classes": task.as_written(np.flatnonzero(np.isinf(bounds))).tolist(),
+        "by_class": _by_class(task, trust, outputs, ~problem.labeled, covered),
     }
+
+
+def _by_class(
+    task: Classification,
+    trust: Trust,
+    outputs: NDArray,
+    unlabeled: NDArray,
+    covered: NDArray | bool = False,
+) -> list[Basis]:
+    """How many of the `unlabeled` rows get each class, and how many of those are trusted."""
+    predicted, sure = task.decide(outputs), trust.is_sure(task.scores(outputs))
+    bounds = trust.arrays.get("thresholds", np.full(task.num_outputs, np.inf))
+    return [
+        {
+            "class": label,
+            "predictions": int(np.sum(unlabeled & (predicted == index))),
+            "trusted": int(np.sum(unlabeled & covered & sure & (predicted == index))),
+            "threshold": float(bound) if np.isfinite(bound) else None,
+        }
+        for index, (label, bound) in enumerate(zip(task.classes, bounds, strict=True))
+    ]
 
 
 def _survey(problem: Problem, class_weights: NDArray, seed: int) -> tuple[Trust, NDArray, Basis]:

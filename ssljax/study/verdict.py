@@ -4,7 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
+from scipy import special
+
+from ssljax.data.metrics import TITLES, Measure
 
 _OPENINGS = {
     "helped": "The unlabeled data helped",
@@ -21,13 +23,12 @@ class Verdict(str):
 
     Attributes:
         sentence: The same for a reader.
-        difference: The gain in accuracy, as a fraction, or the fall in root mean squared error.
+        difference: The gain in the metric, as a fraction, or the fall in root mean squared error.
         interval: Its two-sided 95% interval. Both are None if nothing was compared.
         rows: How many were compared. A group of rows counts once.
 
     Example:
-        >>> Verdict.of(np.repeat([1, 0], [10, 90]), "test rows") == "helped"
-        True
+        >>> clf.verdict_ == "helped", clf.verdict_.interval
     """
 
     sentence: str
@@ -43,21 +44,26 @@ class Verdict(str):
         return verdict
 
     @classmethod
-    def of(cls, gains: NDArray, where: str, groups: NDArray | None = None) -> Self:
+    def of(
+        cls, run: Measure, baseline: Measure, metric: str, where: str, groups: NDArray | None = None
+    ) -> Self:
         """Compares two classifiers.
 
-        It is a t interval with two more rows, one gained and one lost. That is the adjustment of
-        Bonett and Price (2012), without which a few rows would seem enough.
+        It is a t interval of the rows' influences with two more rows, one gained and one lost. That
+        is the adjustment of Bonett and Price (2012), without which a few rows would seem enough.
 
         Args:
-            gains: 1 where only the run is right, -1 where only the baseline is, and else 0, `[N]`.
+            run, baseline: Their metric on the same rows.
+            metric: Its name.
             where: What the sentence calls the rows.
             groups: Rows that share one count once, `int[N]`.
         """
-        each = _by_group(gains, groups)
-        figures = _with_interval(gains.mean(), *_t_interval(np.append(each, [1, -1])))
-        change = "accuracy changed by {:+.2f} points (95% interval {:+.2f} to {:+.2f})"
-        return cls._stating(figures, change.format(*100 * figures), where, len(each), len(gains))
+        gain, step = run.value - baseline.value, max(run.mistake, baseline.mistake)
+        each = _by_group(gain + run.influence - baseline.influence, groups)
+        figures = _with_interval(gain, *_t_interval(np.append(each, [step, -step])))
+        change = "{} changed by {:+.2f} points (95% interval {:+.2f} to {:+.2f})"
+        change = change.format(TITLES[metric], *100 * figures)
+        return cls._stating(figures, change, where, len(each), len(run.influence))
 
     @classmethod
     def of_errors(
@@ -125,7 +131,7 @@ def _by_group(gains: NDArray, groups: NDArray | None) -> NDArray:
 
 
 def _t_interval(values: NDArray) -> tuple[float, float]:
-    reach = stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values))
+    reach = special.stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values))
     return values.mean() - reach, values.mean() + reach
 
 

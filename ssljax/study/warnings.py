@@ -25,7 +25,8 @@ def find(problem: Problem, history: History, outputs: NDArray, basis: Basis) -> 
             "nothing, and none is trusted. Label one of them, or raise graph_neighbors."
         )
     if isinstance(problem.task, Classification):
-        lines += _missed_classes(problem.task, problem.y, outputs.argmax(axis=1), problem.labeled)
+        predicted = problem.task.decide(outputs)
+        lines += _missed_classes(problem.task, problem.y, predicted, problem.labeled)
     return lines
 
 
