@@ -11,7 +11,7 @@ import optax
 from numpy.typing import NDArray
 
 from ssljax import encoders, hyperparameters, models, recipes
-from ssljax.data import sources, split
+from ssljax.data import originals, sources, split
 from ssljax.data.dataset import DEFAULT_DATA_DIR, Dataset, ReadOptions
 from ssljax.data.kinds import Kind
 from ssljax.data.problem import Problem
@@ -139,7 +139,7 @@ class Job:
     def read(self) -> Dataset:
         """The stage `read`: the rows of `data`, as their reader gives them."""
         options = self._subset(ReadOptions, category_columns=tuple(self.category_columns))
-        return sources.read(self.data, options)
+        return originals.keep(sources.read(self.data, options), self.label_column)
 
     def encode(self, dataset: Dataset) -> Dataset[NDArray]:
         """The stage `encode`: the rows as arrays, with any `validation` rows as the test set."""

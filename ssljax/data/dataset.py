@@ -8,6 +8,7 @@ from typing import Any, Generic, Literal, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ssljax.data.added import Added
 from ssljax.data.kinds import Kind
 from ssljax.data.labels import Label
 
@@ -113,6 +114,8 @@ class Dataset(Generic[Rows]):
         own: Whether these are the user's own rows, which get a prediction each.
         default_labels: How many labels to keep when the user does not say. None keeps all.
         notes: How the source was read, for the user.
+        original: The training rows as the reader gave them, to show to a person.
+        added: Which of the labels came from `more_labels`.
     """
 
     x: Rows
@@ -128,6 +131,8 @@ class Dataset(Generic[Rows]):
     own: bool = False
     default_labels: int | None = None
     notes: Sequence[str] = ()
+    original: Any = None
+    added: Added = Added()
 
 
 @dataclasses.dataclass(frozen=True)

@@ -27,6 +27,8 @@ class Problem:
         truth: Those and the labels that were hidden. No trainer learns from it.
         groups: A number for each row. Rows that share one stay on one side of every split.
         source_rows: Where each row stands in the data set.
+        chosen: The labeled rows that were picked for being hard, `bool[N]`. They are learned
+            from, and are no evidence of how well a model does.
         x_test, y_test: The test rows and their labels, if there are any.
         views: The columns of each embedding in a row: one for each column of text, two for an
             image. Any other features follow the last.
@@ -40,6 +42,7 @@ class Problem:
     units: Units
     groups: NDArray
     source_rows: NDArray
+    chosen: NDArray
     x_test: NDArray | None = None
     y_test: NDArray | None = None
     views: tuple[slice, ...] = ()
@@ -58,6 +61,11 @@ class Problem:
     def labeled(self) -> NDArray:
         """The rows with a given label, `bool[N]`."""
         return self.strata != UNLABELED
+
+    @property
+    def sampled(self) -> NDArray:
+        """The labeled rows that may stand for the others, `bool[N]`."""
+        return self.labeled & ~self.chosen
 
     @property
     def hidden(self) -> NDArray:
@@ -85,8 +93,9 @@ class Problem:
         return self.units(self.x[rows])
 
     def without_labels(self, rows: NDArray) -> Self:
-        """The same problem, in which these rows are unlabeled."""
-        y = self.y.copy()
+        """The same problem, in which these rows, and the chosen ones of their groups, have none."""
+        y, chosen = self.y.copy(), np.flatnonzero(self.chosen)
+        y[chosen[np.isin(self.groups[chosen], self.groups[rows])]] = self.task.unknown
         y[rows] = self.task.unknown
         return dataclasses.replace(self, y=y)
 
@@ -107,11 +116,13 @@ class Problem:
         arrays = [units.stored(self.x), self.y, self.truth, units.offset, units.scale]
         if self.x_test is not None and self.y_test is not None:
             arrays += [units.stored(self.x_test), self.y_test]
+        if self.chosen.any():
+            arrays.append(self.chosen)
         for array in arrays:
             for _, rows in chunks(np.atleast_1d(array)):
                 crc = zlib.crc32(np.ascontiguousarray(rows).data, crc)
         return f"{crc:08x}"
 
     def _of_rows(self, rows: NDArray | slice) -> Self:
-        names = ("x", "y", "truth", "groups", "source_rows")
+        names = ("x", "y", "truth", "groups", "source_rows", "chosen")
         return dataclasses.replace(self, **{name: getattr(self, name)[rows] for name in names})

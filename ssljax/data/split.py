@@ -50,8 +50,8 @@ def split(
     count = dataset.default_labels if labels is None else labels
     y = truth.copy()
     if count is not None:
-        kept = _labeled_rows(task.strata(truth), order, shares, count)
-        y[np.setdiff1d(order, kept)] = task.unknown
+        own = order[~np.isin(order, dataset.added.rows)]  # Added labels are never hidden.
+        y[np.setdiff1d(own, _labeled_rows(task.strata(truth), own, shares, count))] = task.unknown
     labeled = task.strata(y) != UNLABELED
     if isinstance(task, Regression):
         task = Regression.of(y)  # The hidden values must not show in the standardization.
@@ -73,6 +73,7 @@ def split(
         units=units,
         groups=groups.find(x, labeled[rows], units.scale, given_groups),
         source_rows=np.arange(len(y))[rows],
+        chosen=np.isin(np.arange(len(y))[rows], dataset.added.chosen),
         x_test=x_test,
         y_test=y_test,
         views=getattr(dataset.encoder, "views", ()),
@@ -91,7 +92,7 @@ def hold_out(dataset: Dataset[NDArray], count: int) -> Dataset[NDArray]:
     group = groups.find(dataset.x, strata != UNLABELED, _units(dataset).scale, dataset.groups)
     # The last label of each class stays in training, and so does its group.
     last = known[::-1][np.unique(strata[known[::-1]], return_index=True)[1]]
-    known = known[~np.isin(group[known], group[last])]
+    known = known[~np.isin(group[known], group[last]) & ~np.isin(known, dataset.added.chosen)]
     if not 0 < count <= len(known):
         raise InputError(f"`validation` must be from 1 to {len(known)}, not {count}.")
     # Whole groups are taken in the order of their first rows, until there are enough rows.
@@ -109,6 +110,8 @@ def hold_out(dataset: Dataset[NDArray], count: int) -> Dataset[NDArray]:
         groups=None if dataset.groups is None else dataset.groups[kept],
         own=False,
         ids=None,
+        original=None,
+        added=dataset.added.among(kept),
     )
 
 

@@ -123,10 +123,11 @@ def fit(
 
 def _folds(problem: Problem, needed: float, seed: int) -> list[NDArray]:
     # A third of the labels is enough once it is twice what the bound needs.
-    count = 3 if groups.count(problem.groups[problem.labeled]) >= 6 * needed else 2
+    count = 3 if groups.count(problem.groups[problem.sampled]) >= 6 * needed else 2
     if isinstance(problem.task, Regression):
         count = _REGRESSION_FOLDS
-    return folds.stratified_folds(problem.strata, problem.groups, count, seed)
+    parts = folds.stratified_folds(problem.strata, problem.groups, count, seed)
+    return folds.without_chosen(parts, problem.chosen)
 
 
 def _pair(

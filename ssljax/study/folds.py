@@ -41,6 +41,11 @@ def stratified_folds(strata: NDArray, groups: NDArray, count: int, seed: int) ->
     return [rows[held & (fold == number)] for number in np.unique(fold[held])]
 
 
+def without_chosen(parts: list[NDArray], chosen: NDArray) -> list[NDArray]:
+    """The folds without the rows that were picked for being hard, which are no fair test."""
+    return [part[~chosen[part]] for part in parts if not chosen[part].all()]
+
+
 def crosswise(parts: list[NDArray], judge: Callable[[NDArray, NDArray], NDArray]) -> NDArray:
     """Joins `judge(others, own)` of each fold. Both are masks over the folds' rows, in order."""
     fold = np.repeat(np.arange(len(parts)), [len(part) for part in parts])

@@ -43,6 +43,7 @@ def draw(problem: Problem, num_folds: int, most: int, seed: int) -> Samples:
     order = np.random.default_rng([seed, 2]).permutation(np.flatnonzero(distinct))
     labeled, unlabeled = order[strata[order] >= 0], order[strata[order] < 0]
     parts = folds.stratified_folds(np.where(distinct, strata, -1), problem.groups, num_folds, seed)
+    parts = folds.without_chosen(parts, problem.chosen)
     if sum(map(len, parts)) < folds.FEWEST_HELD_OUT or len(parts) < 2:
         parts = []
 
