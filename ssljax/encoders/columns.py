@@ -7,8 +7,6 @@ from typing import Self, cast
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-from sklearn.preprocessing import normalize
 
 from ssljax.data.dataset import EncodedColumns, Features
 from ssljax.data.kinds import Kind
@@ -88,7 +86,8 @@ class Encoding:
         """The features, `[N, width]`, and the rows that are unusual in each way."""
         unusual = {}
         if self.kind in _WIDTHS:
-            blank, x = values.is_null().to_numpy(), self._measurements(values.to_numpy())
+            numbers = values.to_numpy()
+            blank, x = np.isnan(numbers), self._measurements(numbers)
         else:
             blank = (values == "").to_numpy()
             if self.kind == ColumnKind.CATEGORY:
@@ -120,12 +119,17 @@ class Encoding:
         return np.column_stack([*parts, blank] if self.gaps else parts)
 
     def _one_hot(self, values: pl.Series) -> NDArray:
-        index = values.replace_strict(self.terms, range(self.width), default=-1)
-        return index.to_numpy()[:, None] == np.arange(self.width)
+        places = {term: place for place, term in enumerate(self.terms)}
+        index = np.array([places.get(value, -1) for value in values.to_list()])
+        return index[:, None] == np.arange(self.width)
 
     def _tf_idf(self, values: pl.Series) -> NDArray:
         if not self.terms:
             return np.zeros((len(values), 0))
+        # Only text needs scikit-learn, which takes longer to import than a table to predict.
+        from sklearn.feature_extraction.text import CountVectorizer
+        from sklearn.preprocessing import normalize
+
         counter = CountVectorizer(analyzer=list, vocabulary=self.terms, dtype=np.float32)
         counts = counter.transform(_words(values, self.any_script))
         return normalize(counts.multiply(np.array(self.weights, np.float32))).toarray()
@@ -204,6 +208,8 @@ def _repeated_categories(values: pl.Series) -> tuple[str, ...]:
 
 def _repeated_words(values: pl.Series) -> tuple[tuple[str, ...], tuple[float, ...], NDArray]:
     """The commonest words, their weights, and which rows have any of them."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
     # Several runs of letters make up for one word.
     unspaced = 2 * values.str.contains(f"[{EAST_ASIAN}{SOUTHEAST_ASIAN}]").sum() > len(values)
     most = 2 * _MOST_WORDS if unspaced else _MOST_WORDS

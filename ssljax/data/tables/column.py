@@ -59,8 +59,7 @@ class Column:
             and text, the cells in lowercase, with "" for a gap.
         """
         if self.kind in (ColumnKind.CATEGORY, ColumnKind.TEXT):
-            folded = values.folded(cells)
-            return values.respelled(folded, self.answers) if self.answers else folded
+            return values.folded(cells, self.answers)
         if self.kind == ColumnKind.NUMBER:
             x = self._numbers(cells, table.separator if foreign else "")
         elif self.kind == ColumnKind.DATE:
@@ -75,7 +74,7 @@ class Column:
         if cells.dtype.is_numeric():
             return cells
         cells = values.without_unit(values.text(cells), self.unit)
-        return values.respelled(cells.str.to_lowercase(), self.answers) if self.answers else cells
+        return values.respelled(cells, self.answers) if self.answers else cells
 
     def _numbers(self, cells: pl.Series, separator: str) -> NDArray[np.float64]:
         """A cell may have either decimal mark. 1,234 has the training table's, as a rule."""

@@ -8,7 +8,6 @@ import re
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy import special
 
 from ssljax.data.tables import values
 from ssljax.data.tables.cells import fold
@@ -91,6 +90,8 @@ def _whole_numbers(cells: pl.Series) -> NDArray[np.int64] | None:
 
 def _repeat_too_seldom(whole: NDArray[np.int64]) -> bool:
     """The birthday problem: draws from a range of this size would have more equal pairs."""
+    from scipy import special  # It is slow to import, and prediction never gets here.
+
     distinct, counts = np.unique(whole, return_counts=True)
     if len(distinct) < _SHORTEST_RUN:
         return False

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import chardet
-import clevercsv
 
 from ssljax.data.tables.cells import fold
 from ssljax.types import InputError
@@ -83,6 +82,8 @@ def separator_of(text: str, names: set[str]) -> str:
         return ""
     if len(possible) == 1:
         return possible[0]
+    import clevercsv  # It is slow to import, and seldom needed.
+
     dialect = clevercsv.Sniffer().sniff(top, delimiters="".join(possible or SEPARATORS))
     return (dialect and dialect.delimiter) or (possible or [","])[0]
 

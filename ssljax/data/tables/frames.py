@@ -25,13 +25,13 @@ def read_parquet(path: Path) -> Cells:
     require_within(count * len(scan.collect_schema()), "values (rows times features)", path)
     # By way of its digits, a float32 becomes the number that the same table has as CSV.
     widened = pl.col(pl.Float32).cast(pl.String).cast(pl.Float64)
-    return _cells(scan.with_columns(widened).collect().get_columns(), str(path))
+    return _cells(list(map(_plain, scan.with_columns(widened).collect())), str(path))
 
 
 def of_frame(frame: Any) -> Cells:
     """The cells of a pandas or Polars DataFrame."""
     if isinstance(frame, pl.DataFrame):
-        return _cells(frame.get_columns(), _SOURCE)
+        return _cells(list(map(_plain, frame)), _SOURCE)
     return _cells([_of_pandas(str(name), column) for name, column in frame.items()], _SOURCE)
 
 
@@ -59,8 +59,8 @@ def _of_pandas(name: str, column: Any) -> pl.Series:
         array = column.to_numpy()
         if array.dtype.kind in "mM":
             array = array.astype(f"{array.dtype.kind}8[us]")
-        return pl.Series(name, array)
-    return _of_objects(name, column.astype(object).where(column.notna(), None).tolist())
+        return _plain(pl.Series(name, array))
+    return _of_objects(name, column.to_numpy(object, na_value=None).tolist())
 
 
 def _of_objects(name: str, objects: Sequence[Any]) -> pl.Series:
@@ -69,13 +69,15 @@ def _of_objects(name: str, objects: Sequence[Any]) -> pl.Series:
     if any(issubclass(kind, list | tuple | dict | set | np.ndarray) for kind in kinds):
         raise InputError(f"The column {name!r} holds lists. Give each value its own column.")
     if kinds == {datetime.timedelta}:
-        return pl.Series(name, objects)
+        return _plain(pl.Series(name, objects))
     # Whole numbers may be ids, whose digits a float would lose.
     if all(issubclass(kind, numbers.Real) and kind is not bool for kind in kinds) and any(
         issubclass(kind, float | np.floating) for kind in kinds
     ):
-        return pl.Series(name, np.array(objects, np.float64))
-    return pl.Series(name, [None if cell is None else str(cell) for cell in objects], pl.String)
+        return pl.Series(name, np.array(objects, np.float64), nan_to_null=True)
+    return pl.Series(
+        name, ["" if cell is None else str(cell).strip() for cell in objects], pl.String
+    )
 
 
 def _cells(columns: Sequence[pl.Series], source: str) -> Cells:
@@ -86,7 +88,7 @@ def _cells(columns: Sequence[pl.Series], source: str) -> Cells:
     name, count = collections.Counter(column.name for column in columns).most_common(1)[0]
     if count > 1:
         raise InputError(f"{source} has two columns named {name!r}. Rename one.")
-    frame = pl.DataFrame([_plain(column) for column in columns])
+    frame = pl.DataFrame(columns)
     return Cells(source, frame, range(1, frame.height + 1))
 
 
@@ -96,7 +98,7 @@ def _plain(column: pl.Series) -> pl.Series:
     if dtype.is_nested():
         raise InputError(f"The column {column.name!r} holds lists. Give each value its own column.")
     if dtype == pl.Object:
-        return _plain(_of_objects(column.name, column.to_list()))
+        return _of_objects(column.name, column.to_list())
     if dtype == pl.Duration:
         return column.dt.total_milliseconds() / 1000
     if dtype.is_float():
