@@ -11,13 +11,13 @@ from typing import Any
 import flax.linen as nn
 import jax
 
-from ssljax import encoders, hyperparameters, report
+from ssljax import encoders, hyperparameters
 from ssljax.data import sources
 from ssljax.data.arrays import ArrayReader
 from ssljax.data.dataset import Dataset, FeatureReader
 from ssljax.data.problem import Problem
 from ssljax.job import Job
-from ssljax.report import sentences
+from ssljax.report import files, sentences
 from ssljax.run import devices, display, fingerprints, migration, workdir
 from ssljax.run.predictor import Predictor
 from ssljax.run.trainer import LearnerTrainer, Trainer
@@ -53,15 +53,15 @@ def train(job: Job) -> dict[str, Any]:
         display.show(sentences.opening(config, folder))
         if note := devices.unused_gpu_note():
             display.show(note)
-        if devices.leader_decides(report.is_finished(folder)):
+        if devices.leader_decides(files.is_finished(folder)):
             display.show("This run has already finished.")
-        if not devices.leader_decides(report.is_complete(folder, dataset)):
+        if not devices.leader_decides(files.is_complete(folder, dataset)):
             comparison = fit(trainer, problem, questions, folder, title=config["method"])
             findings = judge(comparison, problem, questions)
-            report.write(
+            files.write(
                 folder, _with_reader(findings, dataset), dataset, {"data": job.data} | config
             )
-        result = report.read_result(folder)
+        result = files.read_result(folder)
     display.show(sentences.closing(result, folder, dataset.own))
     return result
 

@@ -1,25 +1,34 @@
 """The absl flags of the commands, which are made from the fields of `Job`."""
 
 import dataclasses
+import functools
 import re
 import typing
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
-from ssljax.job import Job
+import ssljax
 from ssljax.types import InputError
 
-FIELDS = {field.name: field for field in dataclasses.fields(Job) if "help" in field.metadata}
+if TYPE_CHECKING:
+    from ssljax.job import Job
+
 _ARGUMENT = re.compile(r"`(\w+)(?:=([^`]+))?`")
 _SETTING = re.compile(r"\{'([\w.]+)': (.+)\}")
+
+
+@functools.cache
+def fields() -> dict[str, dataclasses.Field]:
+    """The fields of `Job` that are flags. Asking for them imports all that training needs."""
+    return {f.name: f for f in dataclasses.fields(ssljax.Job) if "help" in f.metadata}
 
 
 def define(values: flags.FlagValues, names: Collection[str], **defaults: Any) -> None:
     """Defines a flag for each of these fields of `Job`. `defaults` replace the fields' own."""
     for name in names:
-        field = FIELDS[name]
+        field = fields()[name]
         types = typing.get_args(field.type) or (field.type,)
         default, meaning = defaults.get(name, field.default), as_flags(field.metadata["help"])
         if isinstance(default, tuple):
@@ -36,12 +45,12 @@ def define(values: flags.FlagValues, names: Collection[str], **defaults: Any) ->
 
 def define_job(values: flags.FlagValues, without: Collection[str] = ()) -> None:
     """Defines the flags that `read_job` reads."""
-    define(values, [name for name in FIELDS if name not in without])
+    define(values, [name for name in fields() if name not in without])
     meaning = "name=value, for any setting, such as model.dropout=0.2."
     flags.DEFINE_multi_string("set", [], meaning, flag_values=values)
 
 
-def read_job(values: flags.FlagValues) -> Job:
+def read_job(values: flags.FlagValues) -> "Job":
     settings = {}
     for item in values.set:
         name, equals, value = item.partition("=")
@@ -49,9 +58,9 @@ def read_job(values: flags.FlagValues) -> Job:
             raise InputError(f"--set takes name=value, not {item!r}.")
         settings[name.strip()] = value
     given: dict[str, Any] = {
-        name: values[name].value for name in FIELDS if name in values and values[name].present
+        name: values[name].value for name in fields() if name in values and values[name].present
     }
-    return Job(**given, settings=settings)
+    return ssljax.Job(**given, settings=settings)
 
 
 def parse_seeds(texts: Sequence[str]) -> tuple[int, ...]:
@@ -79,7 +88,7 @@ def as_flags(message: str) -> str:
         name, value = match[1], match[2]
         if name == "settings" and (setting := _SETTING.fullmatch(value or "")):
             return f"--set {setting[1]}={setting[2]}"
-        if name not in FIELDS:
+        if name not in fields():
             return match[0]
         return f"--{name}" if value is None else f"--{name}=" + value.strip("'\"")
 

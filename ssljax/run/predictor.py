@@ -1,18 +1,18 @@
 """A trained model with all that it needs to predict, and its folder of JSON and arrays."""
 
 import dataclasses
+import functools
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, unquote
 
 import flax.linen as nn
-import jax
 import numpy as np
 from flax import traverse_util
 from flax.errors import FlaxError
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from ssljax import models
 from ssljax.data import files, sources
@@ -22,14 +22,10 @@ from ssljax.data.labels import Label
 from ssljax.data.problem import Problem
 from ssljax.data.tasks import Classification, Task
 from ssljax.data.units import Units
-from ssljax.run import descriptions, devices, documents, migration, programs
+from ssljax.run import descriptions, documents, inference, migration
 from ssljax.run.history import History
 from ssljax.run.trust import Trust, any_of
 from ssljax.types import InputError, PyTree
-
-# Batches up to this size are padded to a power of two, so that few sizes are ever compiled.
-_MOST_PADDED_ROWS = 4096
-_FEWEST_ROWS = 16
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,9 +68,13 @@ class Predictor:
     @property
     def classes(self) -> list[Label]:
         """The label of each column of `probabilities`."""
+        return list(self._classification.classes)
+
+    @property
+    def _classification(self) -> Classification:
         if not isinstance(self.task, Classification):
             raise InputError("This model predicts numbers, and has no classes. Use predict.")
-        return list(self.task.classes)
+        return self.task
 
     @property
     def own_module(self) -> nn.Module | None:
@@ -108,7 +108,7 @@ class Predictor:
         Example:
             >>> model.probabilities("new.csv")
         """
-        return softmax(self.outputs(x).reshape(-1, len(self.classes)), axis=1)
+        return self._classification.probabilities(self.outputs(x))
 
     def outputs(self, x: Any) -> NDArray:
         """Gives the model's raw outputs.
@@ -223,9 +223,8 @@ class Predictor:
             raise InputError(f"{folder} holds no model. Give the workdir of a finished run.")
         try:
             loaded = cls._restore(folder, module)
-            # Tracing finds arrays that are missing, or do not fit the description.
-            row = loaded.units(np.zeros((1, *loaded.row_shape), np.float32))
-            outputs = jax.eval_shape(loaded.model.predict, loaded.variables, row)
+            # This finds arrays that do not fit the description, and leaves nothing to compile.
+            outputs = loaded._outputs(np.zeros((1, *loaded.row_shape), np.float32))
             if outputs.shape != (1, loaded.task.num_outputs):
                 raise ValueError(f"{loaded.task.num_outputs} outputs, and not {outputs.shape[1:]}")
         except InputError:
@@ -255,14 +254,15 @@ class Predictor:
         )
 
     def _outputs(self, rows: NDArray) -> NDArray:
-        count, rows = len(rows), self.units.stored(rows)
-        if count < _MOST_PADDED_ROWS:
-            size = max(1 << (count - 1).bit_length(), _FEWEST_ROWS)
-            rows = rows[np.minimum(np.arange(size), count - 1)]
-        with devices.use():
-            model, variables = devices.place((self.model, self.variables))
-            scaling, x = self.units.scaling(devices.place), devices.place(rows, len(rows))
-            return np.array(programs.outputs(model, variables, scaling, x))[:count]
+        return self._forward(rows)
+
+    @functools.cached_property
+    def _forward(self) -> Callable[[NDArray], NDArray]:
+        return inference.forward(self.model, self.variables, self.units, self.row_shape)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy or a pickle leaves out what is on the devices."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
 
 # What a description raises that was changed, or does not fit its arrays.
