@@ -1,20 +1,19 @@
 """The reader of arrays: it checks them, and decides their kind and their task."""
 
 import dataclasses
-import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ssljax.data import kinds, labels, tasks
-from ssljax.data.dataset import Dataset, ReadOptions
+from ssljax.data import kinds, labels, mapped, tasks
+from ssljax.data.dataset import Dataset, FeatureReader, ReadOptions
 from ssljax.data.kinds import Kind
 from ssljax.data.limits import require_within
+from ssljax.data.mapped import Mapped
 from ssljax.types import UNLABELED, InputError
 
-_CHUNK_VALUES = 2**22
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -34,7 +33,7 @@ class ArrayReader:
     kind: Kind
 
     def read(self, source: Any, options: ReadOptions) -> Dataset[NDArray]:
-        return Dataset(checked_features(np.asarray(source), "x"))
+        return Dataset(checked_features(mapped.as_array(source), "x"))
 
 
 def read(arrays: Arrays, options: ReadOptions | None = None) -> Dataset[NDArray]:
@@ -64,13 +63,18 @@ def read(arrays: Arrays, options: ReadOptions | None = None) -> Dataset[NDArray]
 
 def chunks(x: NDArray) -> Iterator[tuple[int, NDArray]]:
     """Runs of rows that are small enough to copy, each with the position of its first row."""
-    size = max(_CHUNK_VALUES // math.prod(x.shape[1:]), 1)
-    for start in range(0, len(x), size):
-        yield start, x[start : start + size]
+    starts = mapped.chunk_starts(x)
+    for start in starts:
+        yield start, np.asarray(x[start : start + starts.step])
 
 
 def checked_features(x: NDArray, name: str) -> NDArray:
-    """Returns `x` as finite numbers, `[N, D]` or `[N, H, W, channels]`."""
+    """Returns `x` as finite numbers, `[N, D]` or `[N, H, W, channels]`.
+
+    A large memory-mapped array comes back as a `Mapped`, which counts as checked from then on.
+    """
+    if isinstance(x, Mapped):
+        return x
     if x.dtype.kind not in "biuf":
         raise InputError(f"{name} holds {x.dtype} values. Convert the features to numbers.")
     if x.ndim not in (2, 3, 4) or x.size == 0:
@@ -83,19 +87,42 @@ def checked_features(x: NDArray, name: str) -> NDArray:
             f"{name} has shape {x.shape}, with the channels first. Move them last: "
             "x.transpose(0, 2, 3, 1)."
         )
-    require_within(len(x), "rows", name)
-    if x.dtype == bool:
-        x = x.astype(np.uint8)
+    x = mapped.if_large(x.view(np.uint8) if x.dtype == bool else x)
+    require_within(len(x), "rows in a large file" if isinstance(x, Mapped) else "rows", name)
     if x.dtype.kind == "f":
-        for start, rows in chunks(x):
-            fits = abs(rows) <= min(_LARGEST, float(np.finfo(x.dtype).max))
-            if not fits.all():
-                row, *position = np.argwhere(~fits)[0].tolist()
-                raise InputError(
-                    f"{name}{[start + row, *position]} is NaN, infinite or too large for float32. "
-                    "Fill in such values, or drop their rows."
-                )
-    return x[..., None] if x.ndim == 3 else x
+        _require_finite(x, name)
+    return x.reshape(len(x), *x.shape[1:], 1) if x.ndim == 3 else x
+
+
+def with_test_rows(dataset: Dataset[NDArray], rows: Any, y: Any) -> Dataset[NDArray]:
+    """The encoded data set with these `validation` rows and their labels as its test set."""
+    assert dataset.reader is not None and dataset.encoder is not None, "Encode it first."
+    x = FeatureReader(dataset.reader, dataset.encoder).read(rows).x
+    name = "The y of `validation`"
+    # A list, and a DataFrame's column, may hold text as objects.
+    written = labels.checked_labels(np.array(np.asarray(y).tolist()), len(x), name)
+    if dataset.task == tasks.Regression.name:
+        return dataclasses.replace(dataset, x_test=x, y_test=labels.as_values(written, name))
+    y_test = labels.encode(written, list(dataset.names or ()), name)
+    return dataclasses.replace(dataset, x_test=x, y_test=y_test)
+
+
+def _require_finite(x: NDArray, name: str) -> None:
+    largest = min(_LARGEST, float(np.finfo(x.dtype).max))
+
+    def fits(rows: NDArray) -> list[NDArray]:
+        flat = rows.reshape(len(rows), -1)
+        if -largest <= flat.min() and flat.max() <= largest:  # This is the quicker test.
+            return [np.ones(len(rows), bool)]
+        return [np.all(abs(flat) <= largest, axis=1)]
+
+    if not (fitting := mapped.scan(fits, x)[0]).all():
+        row = int(fitting.argmin())
+        position = np.argwhere(~(abs(x[row]) <= largest))[0].tolist()
+        raise InputError(
+            f"{name}{[row, *position]} is NaN, infinite or too large for float32. "
+            "Fill in such values, or drop their rows."
+        )
 
 
 def _task(y: NDArray) -> str:

@@ -4,6 +4,7 @@ A group stays on one side of every split, and counts once. A held-out row whose 
 would otherwise make any model look right.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse, spatial
 
 from ssljax.data.labels import is_marker
+from ssljax.data.mapped import Mapped, scan
 
 _SKETCH_DIMS = 48  # Random projections keep distances to about a tenth.
 _TREE_DIMS = 8  # A k-d tree is quick in few dimensions only.
@@ -22,7 +24,8 @@ _LARGEST_SHARE = 0.05  # So many rows in one spot are a tight class, and not cop
 _LONGEST_CHAIN = 0.2  # Of all the rows.
 _FINE_VALUES = 30  # A column with this many different values is a measurement.
 _FEWEST_SHARED, _MOST_COLUMNS = 3, 200
-_BLOCK_VALUES = 2**22
+_BLOCK_ROWS = 2000
+_SAMPLE_VALUES = 2**24  # So many are compared with the repeated rows of a large file.
 
 
 def find(
@@ -47,12 +50,17 @@ def find(
     rows = np.arange(len(x))
     units = np.broadcast_to(units, x.shape[1:]).ravel()
     x = x.reshape(len(x), -1)
-    hashes, sketch = _summaries(x, units)
+    factors, axes = _axes(units)
+    hashes, coarse = _summaries(x, x[0], factors, axes[:, :_TREE_DIMS])
     _, firsts, value = np.unique(hashes, return_index=True, return_inverse=True)
     copied = ~_equal_by_chance(x, value, firsts, labeled)
     # In a large pool, near-copies that no label belongs to change no split and no bound.
     searched = np.unique(value[labeled]) if len(x) > _MOST_ROWS_SEARCHED else np.arange(len(firsts))
-    near = _near_copies(sketch[firsts], searched, _continuous_columns(x))
+
+    def sketch(distinct: NDArray) -> NDArray:
+        return _summaries(x[firsts[distinct]], x[0], factors, axes)[1]
+
+    near = _near_copies(coarse[firsts], sketch, searched, _continuous_columns(x))
     links = [np.stack([rows, firsts[value]])[:, copied], firsts[near]]
     links += _sharing_measurements(x, np.flatnonzero(labeled))
     if given is None:
@@ -101,19 +109,25 @@ def _components(links: list[NDArray], size: int) -> NDArray:
     return sparse.csgraph.connected_components(graph, directed=False)[1]
 
 
-def _summaries(x: NDArray, units: NDArray) -> tuple[NDArray, NDArray]:
-    """A hash of each row, and its coordinates along a few random, orthogonal axes."""
-    rng = np.random.default_rng(0)
-    factors = rng.integers(2**64, size=x.shape[1], dtype=np.uint64) | 1
-    axes = np.linalg.qr(rng.normal(size=(x.shape[1], min(x.shape[1], _SKETCH_DIMS))))[0]
-    axes /= units[:, None]
-    hashes, sketch = [], []
-    for block in np.array_split(x, x.size // _BLOCK_VALUES + 1):
-        values = np.add(block, 0.0, dtype=np.float64)  # Adding zero turns -0.0 into 0.0.
+def _axes(units: NDArray) -> tuple[NDArray, NDArray]:
+    """The factors of a row's hash, `[D]`, and a few random, orthogonal axes, `[D, K]`."""
+    rng, width = np.random.default_rng(0), len(units)
+    factors = rng.integers(2**64, size=width, dtype=np.uint64) | 1
+    axes = np.linalg.qr(rng.normal(size=(width, min(width, _SKETCH_DIMS))))[0]
+    return factors, axes / units[:, None]
+
+
+def _summaries(x: NDArray, origin: NDArray, factors: NDArray, axes: NDArray) -> list[NDArray]:
+    """A hash of each row, and its coordinates along the axes."""
+
+    def summarize(rows: NDArray) -> list[NDArray]:
+        values = np.add(rows, 0.0, dtype=np.float64)  # Adding zero turns -0.0 into 0.0.
         bits = values.view(np.uint64)
-        hashes.append((bits ^ (bits >> 32)) @ factors)
-        sketch.append((values - x[0]) @ axes)
-    return np.concatenate(hashes), np.concatenate(sketch)
+        hashes = (bits ^ (bits >> 32)) @ factors
+        values -= origin
+        return [hashes, values @ axes]
+
+    return scan(summarize, x)
 
 
 def _equal_by_chance(x: NDArray, value: NDArray, firsts: NDArray, labeled: NDArray) -> NDArray:
@@ -128,13 +142,20 @@ def _equal_by_chance(x: NDArray, value: NDArray, firsts: NDArray, labeled: NDArr
     sizes = np.bincount(value)
     repeated = np.flatnonzero(sizes > 1)
     # How often independent columns would give each repeated row, judging by the other rows.
-    expected, others = np.full(len(repeated), float(len(x))), len(x) - sizes[repeated]
+    stride = x.size // _SAMPLE_VALUES + 1 if isinstance(x, Mapped) else 1
+    copies = np.bincount(value[::stride], minlength=len(sizes))
+    expected = np.full(len(repeated), float(len(x)))
     enough = 0.02 * (sizes[repeated] - 1)  # Real columns are correlated, so far less will do.
-    for column in x.T:
-        if np.all(expected < enough):
-            break
-        _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
-        expected *= (counts[level[firsts[repeated]]] - sizes[repeated]) / np.maximum(others, 1)
+    sample = np.asarray(x[::stride])
+    for start in range(0, len(repeated), len(sample)):
+        part = slice(start, start + len(sample))
+        own = copies[repeated[part]]
+        for column, cells in zip(sample.T, np.asarray(x[firsts[repeated[part]]]).T, strict=True):
+            if np.all(expected[part] < enough[part]):
+                break
+            ordered = np.sort(column)
+            equal = ordered.searchsorted(cells, "right") - ordered.searchsorted(cells, "left")
+            expected[part] *= (equal - own) / np.maximum(len(sample) - own, 1)
     common = sizes[repeated] > max(_LARGEST_SHARE * len(x), _MOST_NEAR_COPIES)
     by_chance = np.isin(value, repeated[(expected >= enough) | common])
 
@@ -152,7 +173,7 @@ def _sharing_measurements(x: NDArray, rows: NDArray) -> list[NDArray]:
 
     The columns in which no value repeats are left out, and so is any one other.
     """
-    if x.shape[1] > _MOST_COLUMNS or x.dtype == np.uint8:
+    if x.shape[1] > _MOST_COLUMNS or x.dtype == np.uint8 or isinstance(x[rows], Mapped):
         return []
     levels = [np.unique(column, return_inverse=True)[1] for column in x[rows].T]
     fine = [level for level in levels if level.max(initial=0) >= _FINE_VALUES]
@@ -176,27 +197,34 @@ def _sharing_measurements(x: NDArray, rows: NDArray) -> list[NDArray]:
 def _continuous_columns(x: NDArray) -> int:
     """The number of columns in which two random rows seldom agree, or 1 if there is none."""
     some, others = np.random.default_rng(0).integers(len(x), size=(2, 200))
-    return max(int(np.sum(np.mean(x[some] != x[others], axis=0) > 0.75)), 1)
+    return max(int(np.sum(np.mean(np.not_equal(x[some], x[others]), axis=0) > 0.75)), 1)
 
 
-def _near_copies(points: NDArray, searched: NDArray, dims: int) -> NDArray:
-    """Pairs of distinct `points`, `int[2, P]`, that are close, and far from all the others.
+def _near_copies(
+    coarse: NDArray, sketch: Callable[[NDArray], NDArray], searched: NDArray, dims: int
+) -> NDArray:
+    """Pairs of distinct rows, `int[2, P]`, that are close, and far from all the others.
 
     Args:
-        points: The distinct rows.
+        coarse: The first few coordinates of each distinct row.
+        sketch: Gives all the coordinates of those at some indices.
         searched: Those whose near-copies are wanted, as indices.
         dims: The number of directions in which chance can bring two rows close.
     """
-    most = min(_MOST_NEAR_COPIES, int(_LARGEST_SHARE * len(points))) - 1
+    most = min(_MOST_NEAR_COPIES, int(_LARGEST_SHARE * len(coarse))) - 1
     if most < 1 or not len(searched):
         return np.zeros((2, 0), int)
-    some, others = np.random.default_rng(0).integers(len(points), size=(2, 1000))
-    near = _NEAR * np.median(np.linalg.norm(points[some] - points[others], axis=1))
-    tree = spatial.KDTree(points[:, :_TREE_DIMS])
+    pairs = np.random.default_rng(0).integers(len(coarse), size=(2, 1000))
+    candidates = spatial.KDTree(coarse).query(coarse[searched], k=most + 2, eps=2)[1]
+    # Only the rows that are compared need all their coordinates.
+    needed = np.zeros(len(coarse), bool)
+    needed[pairs] = needed[candidates] = needed[searched] = True
+    points, place = sketch(np.flatnonzero(needed)), np.cumsum(needed) - 1
+    near = _NEAR * np.median(np.linalg.norm(np.subtract(*points[place[pairs]]), axis=1))
     neighbors, gaps, distances = [], [], []
-    for block in np.array_split(searched, len(searched) // 2000 + 1):
-        found = tree.query(points[block, :_TREE_DIMS], k=most + 2, eps=2)[1]
-        distance = np.linalg.norm(points[found] - points[block, None], axis=2)
+    for start in range(0, len(searched), _BLOCK_ROWS):
+        block, found = (rows[start : start + _BLOCK_ROWS] for rows in (searched, candidates))
+        distance = np.linalg.norm(points[place[found]] - points[place[block], None], axis=2)
         order = distance.argsort(axis=1)[:, 1:]  # The nearest is the point itself.
         neighbors.append(np.take_along_axis(found, order, axis=1)[:, :-1])
         distance = np.take_along_axis(distance, order, axis=1)

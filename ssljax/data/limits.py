@@ -7,6 +7,7 @@ LIMITS = {
     "bytes in an unpacked workbook": 2**30,
     "bytes of unpacked arrays": 2**34,
     "rows": 5_000_000,
+    "rows in a large file": 50_000_000,
     "columns": 4096,
     "values (rows times features)": 2**29,
     "classes": 1000,

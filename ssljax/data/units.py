@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ssljax.data.arrays import chunks
 from ssljax.data.kinds import Kind
+from ssljax.data.mapped import scan
 from ssljax.types import InputError, Scaling
 
 _WORD_SCALE = 0.25
@@ -51,7 +51,7 @@ class Units:
             offset, scale = np.asarray(low), np.asarray(high - low)
         else:
             units = dataclasses.replace(units, origin=_origin(x))
-            offset, scale, bound = _column_spread(units.stored(x))
+            offset, scale, bound = _column_spread(x, units.stored)
             units = dataclasses.replace(units, bound=bound)
         scale = np.where(scale > np.finfo(np.float32).tiny, scale, 1)
         if unscaled is not None:
@@ -100,7 +100,7 @@ class Units:
 
 
 def _sample(x: NDArray) -> NDArray:
-    return x[:: len(x) // _SAMPLE_ROWS + 1].astype(np.float64)
+    return np.asarray(x[:: len(x) // _SAMPLE_ROWS + 1], np.float64)
 
 
 def _origin(x: NDArray) -> NDArray | None:
@@ -115,21 +115,35 @@ def _origin(x: NDArray) -> NDArray | None:
     return np.where(blurred, middle, 0) if blurred.any() else None
 
 
-def _column_spread(x: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+def _column_spread(
+    x: NDArray, stored: Callable[[NDArray], NDArray]
+) -> tuple[NDArray, NDArray, NDArray]:
     """Each column's mean and standard deviation, and a bound for those with outliers.
 
     A column of two values is scaled by their gap. A value far outside the middle 80% counts as if
     it were at a fence, since one 9999999 would squeeze all the others into a point.
     """
-    low, high = x.min(axis=0), x.max(axis=0)
-    lower, upper = np.quantile(_sample(x), [0.1, 0.9], axis=0)
+    sample = stored(x[:: len(x) // _SAMPLE_ROWS + 1]).astype(np.float64)
+    lower, upper = np.quantile(sample, [0.1, 0.9], axis=0)
     reach = np.where(upper > lower, _FENCE * (upper - lower), np.inf)
     lower, upper = lower - reach, upper + reach
-    mean = np.sum([rows.clip(lower, upper).sum(axis=0) for _, rows in chunks(x)], axis=0) / len(x)
-    squares, binary = np.zeros(x.shape[1]), np.ones(x.shape[1], bool)
-    for _, rows in chunks(x):
-        squares += ((rows.clip(lower, upper) - mean) ** 2).sum(axis=0)
-        binary &= ((rows == low) | (rows == high)).all(axis=0)
+
+    def first_pass(rows: NDArray) -> list[NDArray]:
+        rows = stored(rows)
+        sums = rows.clip(lower, upper).sum(axis=0)
+        return [rows.min(axis=0)[None], rows.max(axis=0)[None], sums[None]]
+
+    def second_pass(rows: NDArray) -> list[NDArray]:
+        rows = stored(rows)
+        offsets = rows.clip(lower, upper)
+        offsets -= mean
+        squares = np.square(offsets, out=offsets).sum(axis=0)
+        return [squares[None], ((rows == low) | (rows == high)).all(axis=0)[None]]
+
+    lows, highs, sums = scan(first_pass, x)
+    low, high, mean = lows.min(axis=0), highs.max(axis=0), sums.sum(axis=0) / len(x)
+    squares, binary = scan(second_pass, x)
+    squares, binary = squares.sum(axis=0), binary.all(axis=0)
     scale = np.where(binary, high.astype(np.float64) - low, np.sqrt(squares / len(x)))
     bound = np.where((low < lower) | (high > upper), _OUTLIER_BOUND, np.inf)
     return mean, scale, bound.astype(np.float32)

@@ -1,6 +1,7 @@
 """Passes over all rows, a block at a time, so that memory does not grow with the data.
 
 Under `jax.set_mesh`, each device walks through its own rows and only the sums are exchanged.
+The rows are a pytree of arrays, any of which may be `Streamed` from the host.
 """
 
 from collections.abc import Callable
@@ -11,6 +12,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.sharding import PartitionSpec
 
+from ssljax.numerics.streamed import Streamed, is_streamed
 from ssljax.types import PyTree
 
 _BLOCK_ELEMENTS = 2**20
@@ -46,11 +48,11 @@ def mean_rows(x: Array, valid: Array | None) -> Array:
 
 def scan_rows(fn: BlockFunction, rows: PyTree, size: int) -> tuple[PyTree, PyTree]:
     """`map_rows` and `sum_rows` in one pass: `fn` returns its per-row results and its sums."""
-    num_rows = len(jax.tree.leaves(rows)[0])
+    num_rows = len(jax.tree.leaves(rows, is_leaf=is_streamed)[0])
     mesh = jax.sharding.get_abstract_mesh()
     axes = mesh.auto_axes
     if not axes or mesh.size == 1 or mesh.manual_axes:
-        return _scan_local(fn, rows, num_rows, size)
+        return _scan_local(fn, rows, size, 0, num_rows, num_rows)
 
     num_shards = mesh.size
     shard_rows = -(-num_rows // num_shards)
@@ -58,7 +60,8 @@ def scan_rows(fn: BlockFunction, rows: PyTree, size: int) -> tuple[PyTree, PyTre
 
     @partial(jax.shard_map, in_specs=spec, out_specs=(spec, PartitionSpec()), check_vma=False)
     def scan_shard(shard: PyTree) -> tuple[PyTree, PyTree]:
-        mapped, sums = _scan_local(fn, shard, num_rows - lax.axis_index(axes) * shard_rows, size)
+        first = lax.axis_index(axes) * shard_rows
+        mapped, sums = _scan_local(fn, shard, size, first, shard_rows, num_rows - first)
         return mapped, lax.psum(sums, axes)
 
     mapped, sums = scan_shard(jax.tree.map(lambda x: pad_rows(x, shard_rows * num_shards), rows))
@@ -71,9 +74,14 @@ def pad_rows(x: Array, num_rows: int) -> Array:
 
 
 def _scan_local(
-    fn: BlockFunction, rows: PyTree, num_real: int | Array, size: int
+    fn: BlockFunction,
+    rows: PyTree,
+    size: int,
+    first: int | Array,
+    num_rows: int,
+    num_real: int | Array,
 ) -> tuple[PyTree, PyTree]:
-    num_rows = len(jax.tree.leaves(rows)[0])
+    """Scans one device's `num_rows` rows, which begin at row `first` of all, and end in filler."""
     num_blocks = -(-num_rows // size)
     size = -(-num_rows // num_blocks)
 
@@ -83,8 +91,13 @@ def _scan_local(
         start = jnp.minimum(i * size, num_rows - size)
         index = start + jnp.arange(size)
         counts = ((index >= i * size) & (index < num_real)).astype(jnp.float32)
-        block = jax.tree.map(lambda x: lax.dynamic_slice_in_dim(x, start, size), rows)
-        return start, *fn(block, counts)
+
+        def take(x: Array | Streamed) -> Array:
+            if isinstance(x, Streamed):
+                return x.read(first + index)
+            return lax.dynamic_slice_in_dim(x, start, size)
+
+        return start, *fn(jax.tree.map(take, rows, is_leaf=is_streamed), counts)
 
     def accumulate(i: Array, carry: tuple[PyTree, PyTree]) -> tuple[PyTree, PyTree]:
         start, mapped, sums = visit(i)

@@ -19,9 +19,11 @@ from PIL import Image
 from rich import progress
 from rich.console import Console
 
+from ssljax.data import mapped
 from ssljax.encoders.pretrained import families
 from ssljax.encoders.pretrained.cache import Cache, Entry
 from ssljax.encoders.pretrained.checkpoint import Checkpoint
+from ssljax.encoders.pretrained.gathering import Gathered
 from ssljax.encoders.pretrained.transformer import Transformer
 from ssljax.numerics.cpu.compiler import compiled
 from ssljax.types import InputError, PyTree
@@ -78,14 +80,18 @@ def embed(embedder: Embedder, items: Sequence[Any]) -> Embeddings:
     """
     with contextlib.closing(Cache(repr(embedder))) as cache:
         keys = [_digest(item) for item in items]
-        entries = {key: entry for key in keys if (entry := cache.get(key))}
-        new = {key: item for key, item in zip(keys, items, strict=True) if key not in entries}
+        table = Gathered(keys)
+        for key in table.rows:
+            if entry := cache.get(key):
+                table.fill(key, entry)
+        new = {key: item for key, item in zip(keys, items, strict=True) if key not in table.remarks}
         errors: dict[bytes, InputError] = {}
         if new:
             with _progress(f"Embedding {embedder.noun}", len(new)) as advance:
                 for done in _run(embedder, _prepared(embedder, new, errors)):
                     cache.put(done)
-                    entries.update(done)
+                    for key, entry in done:
+                        table.fill(key, entry)
                     advance(len(done))
     if errors:
         # Files with the same content, such as empty ones, were decoded only once.
@@ -94,13 +100,13 @@ def embed(embedder: Embedder, items: Sequence[Any]) -> Embeddings:
             for key, item in zip(keys, items, strict=True)
             if key in errors
         ]
-        raise InputError(_unreadable(lines, kept=bool(entries) and not cache.failure))
-    remarks = np.array([entries[key][1] for key in keys], object)
+        raise InputError(_unreadable(lines, kept=bool(table.remarks) and not cache.failure))
+    remarks = np.array([table.remarks[key] for key in keys], object)
     marked = {remark: remarks == remark for remark in sorted(set(remarks) - {""})}
     notes = [f"  {remark}: {rows.sum():,}" for remark, rows in marked.items()]
     if cache.failure:
         notes.append(f"The embeddings could not be kept in {cache.path} ({cache.failure})")
-    return Embeddings(np.stack([entries[key][0] for key in keys]), marked, notes)
+    return Embeddings(mapped.if_large(table.x), marked, notes)
 
 
 def padded(values: NDArray, limit: int) -> NDArray:
