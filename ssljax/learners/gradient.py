@@ -38,6 +38,7 @@ class Gradient:
         optimizer: Replaces the update rule, with its learning rate, weight decay and schedule.
         update_rule: `adamw`, `sgd` or `muon`.
         ema: Above 0, the decay of a moving average of the parameters, which predicts in the end.
+        initial: Collections of variables, such as `params`, that replace the random first ones.
 
     Example:
         >>> method = methods.Pi(augment.Handwriting())
@@ -55,6 +56,7 @@ class Gradient:
     optimizer: optax.GradientTransformation | None = field(default=None, metadata={"static": True})
     update_rule: str = static("adamw", among=tuple(optimizers.UPDATE_RULES))
     ema: float = static(0.0, high=0.99999)
+    initial: PyTree = None
 
     @property
     def plan(self) -> Plan:
@@ -67,6 +69,8 @@ class Gradient:
     def init(self, key: Array, data: Data) -> State:
         model_key, key = jax.random.split(key)
         variables = self.model.init(model_key, data)
+        if self.initial is not None:  # A step reuses the memory of the state, so it gets a copy.
+            variables = {**variables, **jax.tree.map(jnp.copy, self.initial)}
         forward, method_key = Forward(self.model, variables), jax.random.fold_in(model_key, 1)
         companion = self.method.init_companion(method_key, forward, data)
         return State.start(

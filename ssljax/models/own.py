@@ -12,6 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from ssljax.models import layers
+from ssljax.models.functions import Functions
 from ssljax.models.network import Network, with_floats_as
 from ssljax.types import Data, InputError, PyTree, pytree
 
@@ -42,9 +43,10 @@ class OwnNetwork(Network):
             variables = self.architecture.init(key, x, **self._mode(train=False))
             logits = self.architecture.apply(variables, x, **self._mode(train=False))
         except (TypeError, flax.errors.InvalidRngError) as error:
-            raise InputError(
-                f"The module must predict from x alone, or from x and train=False: {error}"
-            ) from error
+            usage = "The module must predict from x alone, or from x and train=False"
+            if isinstance(self.architecture, Functions):
+                usage = "The model's functions must be init(key, x) and apply(weights, x, key)"
+            raise InputError(f"{usage}: {error}") from error
         if getattr(logits, "shape", None) != (len(x), data.num_classes):
             raise InputError(
                 f"For {len(x)} rows in {data.num_classes} classes, the module must return logits "

@@ -7,17 +7,21 @@ from typing import Any, TypeVar
 
 import flax.linen as nn
 import jax
+import numpy as np
 import optax
 
 from ssljax import augment, hyperparameters, models, optimizers
+from ssljax.augment.own import adopt
+from ssljax.data import mapped
 from ssljax.data.kinds import Kind
+from ssljax.data.mapped import Mapped
 from ssljax.data.problem import Problem
 from ssljax.data.tasks import Regression
 from ssljax.hyperparameters import Value, require_choice
 from ssljax.learners import Learner
 from ssljax.learners.gradient import MAX_STEPS
 from ssljax.models.hosted import Hosted
-from ssljax.recipes import rounds, table
+from ssljax.recipes import initial, rounds, table
 from ssljax.recipes.context import Context, Recipe
 from ssljax.recipes.presets import PRESETS
 from ssljax.run.hosted import HostedSelfTraining
@@ -29,6 +33,7 @@ _IMAGE_AUGMENTS: dict[str, augment.Augment] = {
 }
 AUGMENTS = ("default", *_IMAGE_AUGMENTS, "none")
 _LINEAR = ("logistic", "fourier")
+_MOST_STREAMED_NEIGHBORS = 200_000
 _DECAYS = ("decay", "fairness_decay")
 
 _T = TypeVar("_T")
@@ -41,11 +46,12 @@ class Choices:
     method: str = "auto"
     model: str | nn.Module | Any = None
     preset: str = "default"
-    augment: str = "default"
+    augment: str | Any = "default"
     steps: int | None = None
     optimizer: optax.GradientTransformation | None = None
     settings: Mapping[str, Value] = dataclasses.field(default_factory=dict)
     stored_settings: Mapping[str, Value] | None = None
+    initial_weights: Any = None
 
 
 def resolve(problem: Problem, choices: Choices) -> str:
@@ -85,12 +91,15 @@ def build(problem: Problem, choices: Choices) -> Learner:
     if recipe.scales_decay:
         learner = _with_scaled_decay(learner, [*choices.settings, *(choices.stored_settings or ())])
 
+    _require_streamable(learner, problem, choices.method)
     models.require_fit(learner.model, problem.x, problem.kind)
     if isinstance(choices.model, nn.Module):  # This checks the shape of its output.
         jax.eval_shape(lambda: learner.model.init(jax.random.key(0), problem.head(3).data))
     if learner.plan.labeled_batch + learner.plan.unlabeled_batch == 0:
         raise InputError("A batch would be empty. Raise labeled_batch or unlabeled_batch.")
-    return learner
+    if choices.initial_weights is None:
+        return learner
+    return initial.starting_from(learner, choices.initial_weights, problem)
 
 
 def hosted(problem: Problem, choices: Choices, seed: int) -> HostedSelfTraining:
@@ -116,6 +125,7 @@ def require_no_network_choices(choices: Choices, trainer: str) -> None:
         "optimizer": choices.optimizer is not None,
         "preset": choices.preset != "default",
         "augment": choices.augment not in ("default", "none"),
+        "initial_weights": choices.initial_weights is not None,
     }
     for name, is_given in given.items():
         if is_given and choices.stored_settings is None:
@@ -140,7 +150,7 @@ def _default_learner(problem: Problem, recipe: Recipe, choices: Choices) -> Lear
     if model is None:
         cnn = PRESETS[choices.preset].cnn(problem.kind) if problem.kind.is_grid else "mlp"
         model = cnn if recipe.model == "cnn" else recipe.model
-    transform = _augmentation(problem.kind, choices, linear=model in _LINEAR)
+    transform = _augmentation(problem, choices, linear=model in _LINEAR)
     context = _context(problem, choices, _model(model, transform, problem.kind), transform)
     builder = context.preset.builders.get(choices.method, recipe.build)
     learner = builder(context)
@@ -177,8 +187,11 @@ def _with_rules(learner: _T, method: str, context: Context) -> _T:
     return learner
 
 
-def _augmentation(kind: Kind, choices: Choices, linear: bool) -> augment.Augment:
-    preset = PRESETS[choices.preset]
+def _augmentation(problem: Problem, choices: Choices, linear: bool) -> augment.Augment:
+    kind, preset = problem.kind, PRESETS[choices.preset]
+    if not isinstance(choices.augment, str):
+        row = problem.scaled(np.arange(1))[0]
+        return adopt(choices.augment, jax.ShapeDtypeStruct(row.shape, row.dtype))
     if choices.augment == "none":
         return augment.Identity()
     if (name := choices.augment) in _IMAGE_AUGMENTS:
@@ -196,8 +209,8 @@ def _model(choice: Any, transform: augment.Augment, kind: Kind) -> models.Model:
         return models.for_kind(models.OwnNetwork(architecture=choice), kind)
     if not isinstance(choice, str):
         raise InputError(
-            f"A {type(choice).__name__} is no model that a run can save. For a scikit-learn "
-            "classifier, use SemiSupervisedClassifier(model=...)."
+            f"A {type(choice).__name__} is no `model`. Give a name, a Linen module, or any other "
+            "network as a pair of functions: (init, apply)."
         )
     require_choice(choice, models.MODELS, "`model`")
     model = models.for_kind(models.MODELS[choice], kind)
@@ -213,7 +226,7 @@ def _require_effects(problem: Problem, recipe: Recipe, choices: Choices, learner
     without: dict[str, Any] = {}
     if choices.preset != "default":
         without["preset"] = "default"
-    if choices.augment in _IMAGE_AUGMENTS:
+    if choices.augment not in ("default", "none"):
         without["augment"] = "none"
     if choices.optimizer is not None:
         without["optimizer"] = None
@@ -224,6 +237,25 @@ def _require_effects(problem: Problem, recipe: Recipe, choices: Choices, learner
     iterates = "rounds" in known and not learner.plan.selects
     if choices.steps is not None and "round_steps" not in known and not iterates:
         raise InputError(f"`steps` has no effect on {subject}, which takes none. Leave it out.")
+
+
+def _require_streamable(learner: Learner, problem: Problem, method: str) -> None:
+    """Refuses a large file for the models that cannot take its rows a few at a time."""
+    if not isinstance(problem.x, Mapped):
+        return
+    if isinstance(learner.model, models.Views):
+        fault, most = "splits all the rows by columns", mapped.LARGEST_COPY // problem.x[0].nbytes
+    elif isinstance(learner.model, models.NearestNeighbors):
+        fault, most = "compares every row with every other", _MOST_STREAMED_NEIGHBORS
+    else:
+        return
+    if len(problem.x) > most:
+        room = most - int(problem.labeled.sum())
+        sample = f"Give `unlabeled={room}` to use a sample, or choose" if room > 0 else "Choose"
+        raise InputError(
+            f"{method} with {learner.model.name} {fault}, and this file is too large for that. "
+            f"{sample} a `method` that streams, such as auto, pi or em."
+        )
 
 
 def _with_rates_of_update_rule(learner: Learner, settings: Mapping[str, Value]) -> Learner:

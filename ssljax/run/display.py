@@ -46,6 +46,8 @@ def progress_bar(title: str | None, total: int, selects: bool) -> Iterator[Calla
 
     def show_record(record: dict[str, Any]) -> None:
         step, status = record["step"], bar.tasks[0]
+        if scores := _validation_scores(record):
+            show(f"{title}: step {step:,}, validation {scores}")
         if "round" in record:
             if selects and step < total:
                 show(_round_line(record))
@@ -54,12 +56,17 @@ def progress_bar(title: str | None, total: int, selects: bool) -> Iterator[Calla
             return
         new_tenth = 10 * step // total > 10 * status.completed // total
         bar.update(task, completed=step, loss=f"loss {record['loss']:.3f}")
-        if new_tenth and not (console.is_terminal or selects):
+        if new_tenth and not (console.is_terminal or selects or scores):
             left = f", {status.time_remaining:.0f} s left" if status.time_remaining else ""
             show(f"{title}: step {step:,} of {total:,}, {status.fields['loss']}{left}")
 
     with bar:
         yield show_record
+
+
+def _validation_scores(record: dict[str, Any]) -> str:
+    scores = {n.removeprefix("validation_"): v for n, v in record.items() if "validation_" in n}
+    return ", ".join(f"{name} {value:.4g}" for name, value in scores.items())
 
 
 def _round_line(record: dict[str, Any]) -> str:

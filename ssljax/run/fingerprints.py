@@ -1,20 +1,31 @@
-"""A few numbers that tell one of a user's modules or optimizers from another.
+"""A few numbers that tell one of a user's modules, optimizers or augmentations from another.
 
-Neither has a name, and the text of a traced program changes with JAX's version. What they compute
+None has a name, and the text of a traced program changes with JAX's version. What they compute
 does not, beyond rounding.
 """
 
+import functools
+import zlib
+from typing import TypeVar
+
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import Array
 
 from ssljax import hyperparameters, models
+from ssljax.augment import Augment
+from ssljax.augment.own import OwnAugment
 from ssljax.data.problem import Problem
+from ssljax.learners import Gradient, Learner
 from ssljax.types import Data, PyTree
 
 _PROBED_STEPS = (0, 1, 10, 100, 1000, 10_000, 100_000)
 _ROWS = 8
+_VIEWS = 32
+
+_T = TypeVar("_T")
 
 
 def of(
@@ -43,6 +54,33 @@ def of(
 
     with jax.default_matmul_precision("highest"):
         return [float(size) for size in jax.jit(probe)(problem.head(_ROWS).data)]
+
+
+def of_augment(learner: Learner, problem: Problem) -> list[float] | None:
+    """The sizes of the weak and strong views of a few rows, if the user's functions make them."""
+    if not (own := _parts(learner, OwnAugment)):
+        return None
+    x = problem.head(_ROWS).data.inputs(jnp.arange(_VIEWS) % min(_ROWS, len(problem.x)))
+    keys = jax.random.split(jax.random.key(0), len(x))
+    # Each value has its own weight, so that flips and shifts show.
+    weights = jax.random.uniform(jax.random.key(1), x.shape) ** 4
+
+    def size(augment: Augment) -> float:
+        return float(_size(weights * (jax.jit(jax.vmap(augment.__call__))(keys, x) - x)))
+
+    return [size(own[0].scaled(0.0)), size(own[0])]
+
+
+def of_initial_weights(learner: Learner) -> str | None:
+    """A checksum of the weights that the learner starts from, if the user gave them."""
+    leaves = jax.tree.leaves([gradient.initial for gradient in _parts(learner, Gradient)])
+    crc = functools.reduce(lambda crc, x: zlib.crc32(np.ascontiguousarray(x).data, crc), leaves, 0)
+    return f"{crc:08x}" if leaves else None
+
+
+def _parts(learner: Learner, cls: type[_T]) -> list[_T]:
+    nodes = jax.tree.leaves(learner, is_leaf=lambda node: isinstance(node, cls))
+    return [node for node in nodes if isinstance(node, cls)]
 
 
 def _update_size(optimizer: optax.GradientTransformation, params: PyTree, step: Array) -> Array:

@@ -43,11 +43,15 @@ class Hooks:
         diagnose: Given the variables, which are still on the devices, and each row's newly added
             label (or -1), returns more entries for the round's record. Only it may see hidden
             labels and the test set.
+        validate: Given the variables as they would predict, returns more entries for a record.
+        validate_every: It is called at each multiple of this many steps, and at the end.
     """
 
     on_start: Callable[[int], None] = lambda step: None
     on_record: Callable[[Record], None] = lambda record: None
     diagnose: Callable[[PyTree, np.ndarray], Record] = lambda variables, added: {}
+    validate: Callable[[PyTree], Record] = lambda variables: {}
+    validate_every: int | None = None
 
 
 def train(
@@ -92,17 +96,24 @@ def _train(
     sampler = programs.prepare(state)
     with _deferred_interrupt(checkpoints is not None) as interrupted:
         while not progress.stop_reason:
-            count, block = _next_dispatch(plan, progress.step)
+            count, block = _next_dispatch(plan, progress.step, hooks.validate_every)
             state, metrics = programs.advance(learner, state, data, sampler, np.int32(count), block)
             step, stop_reason = progress.step + count, None
             record: Record = {"step": step} | {
                 n: float(v) for n, v in jax.device_get(metrics).items()
             }
             require_converging(record.get("loss", 0.0), step)
-            if metrics:
+            ends_round = step % plan.round_steps == 0
+            validates = hooks.validate_every and step % hooks.validate_every == 0
+            if validates and not ends_round:
+                record |= hooks.validate(programs.variables_so_far(learner, state, data))
+            if len(record) > 1:
                 hooks.on_record(record)
-            if step % plan.round_steps == 0:
-                state, stop_reason = _end_round(learner, state, data, plan, step, hooks)
+            if ends_round:
+                state, record, stop_reason = _end_round(learner, state, data, plan, step, hooks)
+                if validates or (hooks.validate_every and stop_reason):
+                    record |= hooks.validate(state.variables)
+                hooks.on_record(record)
                 sampler = programs.prepare(state)
             progress = Progress(step, time.monotonic() - started, stop_reason)
             due = time.monotonic() - last_saved >= CHECKPOINT_SECONDS
@@ -157,7 +168,7 @@ def _deferred_interrupt(wanted: bool) -> Iterator[threading.Event]:
 
 def _end_round(
     learner: Learner, state: State, data: Data, plan: Plan, step: int, hooks: Hooks
-) -> tuple[State, str | None]:
+) -> tuple[State, Record, str | None]:
     state, metrics, outcome = programs.end_round(learner, state, data)
     metrics, (finite, before, after) = jax.device_get(metrics), devices.to_host(outcome)
     if not finite:
@@ -167,15 +178,15 @@ def _end_round(
     number = step // plan.round_steps
     record = {"step": step, "round": number, "added": num_added, "remaining": remaining}
     record |= {name: value.item() for name, value in metrics.items()}
-    hooks.on_record(record | hooks.diagnose(state.variables, added))
+    record |= hooks.diagnose(state.variables, added)
     if number == plan.rounds:
-        return state, "rounds_used_up" if plan.selects else "steps_used_up"
+        return state, record, "rounds_used_up" if plan.selects else "steps_used_up"
     if plan.selects and (before == after).all():
-        return state, "nothing_new" if remaining else "nothing_left"
-    return state, None
+        return state, record, "nothing_new" if remaining else "nothing_left"
+    return state, record, None
 
 
-def _next_dispatch(plan: Plan, step: int) -> tuple[int, int]:
+def _next_dispatch(plan: Plan, step: int, validate_every: int | None) -> tuple[int, int]:
     """How many steps to take from `step` on, and the length of their blocks.
 
     They are enough to hide the cost of a dispatch, and few enough to log and save in time.
@@ -184,5 +195,8 @@ def _next_dispatch(plan: Plan, step: int) -> tuple[int, int]:
     most = 100 if jax.default_backend() == "cpu" else 1000
     usual = max(min(plan.rounds * plan.round_steps // 50, most) // block, 1) * block
     left = plan.round_steps - step % plan.round_steps
-    # A checkpoint of another backend can stand inside a block.
-    return (left % block, 1) if left % block else (min(usual, left), block)
+    until = min(left, validate_every - step % validate_every) if validate_every else left
+    # A validation, or a checkpoint of another backend, can stand inside a block.
+    if left % block or until < block:
+        return min(left % block or until, until), 1
+    return min(usual, until // block * block), block

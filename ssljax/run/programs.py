@@ -105,6 +105,13 @@ def end_round(learner: Learner, state: State, data: Data) -> tuple[State, Metric
 
 
 @compiled
+def variables_so_far(learner: Learner, state: State, data: Data) -> PyTree:
+    """Those that would predict if the round ended now, with their averages and batch statistics."""
+    state, data = devices.unpack((state, data))
+    return devices.replicate(learner.end_round(state, data)[0].variables)
+
+
+@compiled
 def selected_labels(state: State) -> Array:
     """The class that each row trains on, or -1."""
     return devices.replicate(devices.unpack(state.selection).labels)

@@ -1,7 +1,9 @@
 """What a trainer is, and the one that runs a learner in the driver."""
 
+import contextlib
 import dataclasses
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -14,6 +16,7 @@ from ssljax.run import devices, display, loop, programs
 from ssljax.run.checkpoints import Checkpoints
 from ssljax.run.history import History, Record
 from ssljax.run.metrics import MetricsLog
+from ssljax.run.monitor import Listener, Monitor
 from ssljax.run.predictor import Predictor
 from ssljax.types import UNLABELED, PyTree
 
@@ -44,12 +47,15 @@ class LearnerTrainer:
     Attributes:
         round_steps: It replaces the learner's own number, as a baseline needs.
         sees_unlabeled: Whether the learner gets the unlabeled rows.
+        monitor: How the user watches it. It validates on the problem's `x_test`, which a `Job`
+            then fills with its `validation` rows.
     """
 
     learner: Learner
     seed: int
     round_steps: int | None = None
     sees_unlabeled: bool = True
+    monitor: Monitor = Monitor()
 
     @property
     def model_name(self) -> str:
@@ -67,6 +73,7 @@ class LearnerTrainer:
             self.seed,
             round_steps=max(history.steps // learner.plan.rounds, 1),
             sees_unlabeled=self.plan.shares_features,
+            monitor=replace(self.monitor, baseline=True),
         )
 
     @devices.use()
@@ -75,40 +82,31 @@ class LearnerTrainer:
     ) -> Predictor:
         problem = problem if self.sees_unlabeled else problem.labeled_only()
         plan, log, first_step = self.plan, MetricsLog(folder and folder / "metrics.jsonl"), 0
+        with contextlib.ExitStack() as stack:
+            bar = display.progress_bar(title, plan.rounds * plan.round_steps, plan.selects)
+            listeners: list[Listener] = [log.append, stack.enter_context(bar)]
 
-        def on_start(step: int) -> None:
-            nonlocal first_step
-            first_step = step
-            log.rewind(step)
-            if step and title:
-                display.show(f"{title}: resuming from step {step:,}")
-
-        def diagnose(variables: PyTree, added: NDArray) -> Record:
-            checked = (added != UNLABELED) & problem.hidden
-            metrics = {}
-            if plan.rounds > 1 and problem.x_test is not None:
-                predictor = Predictor.of(self.learner.model, devices.to_host(variables), problem)
-                metrics = predictor.test_metrics(problem)
-            return {
-                "checked": int(checked.sum()),
-                "correct": int(np.sum(added[checked] == problem.truth[checked])),
-                "test_accuracy": metrics.get("accuracy"),
-            }
-
-        with display.progress_bar(title, plan.rounds * plan.round_steps, plan.selects) as show:
+            def on_start(step: int) -> None:
+                nonlocal first_step
+                first_step = step
+                log.rewind(step)
+                listeners.extend(stack.enter_context(self.monitor.watching(folder, log.records)))
+                if step and title:
+                    display.show(f"{title}: resuming from step {step:,}")
 
             def on_record(record: Record) -> None:
-                log.append(record)
-                show(record)
+                for listener in listeners:
+                    listener(record)
 
-            state, progress = loop.train(
-                self.learner,
-                problem,
-                self.seed,
-                plan=plan,
-                checkpoints=Checkpoints(folder / "checkpoints") if folder else None,
-                hooks=loop.Hooks(on_start, on_record, diagnose),
+            hooks = loop.Hooks(
+                on_start,
+                on_record,
+                diagnose=partial(self._diagnose, problem),
+                validate=partial(self._validate, problem),
+                validate_every=self.monitor.validate_every,
             )
+            checkpoints = Checkpoints(folder / "checkpoints") if folder else None
+            state, progress = loop.train(self.learner, problem, self.seed, plan, checkpoints, hooks)
 
         pseudo_labels = None
         if plan.selects:
@@ -126,3 +124,26 @@ class LearnerTrainer:
             samples=devices.to_host(state.method["samples"]) if generates else None,
         )
         return Predictor.of(self.learner.model, devices.to_host(state.variables), problem, history)
+
+    def _diagnose(self, problem: Problem, variables: PyTree, added: NDArray) -> Record:
+        checked = (added != UNLABELED) & problem.hidden
+        metrics = self._metrics(problem, variables) if self.plan.rounds > 1 else {}
+        return {
+            "checked": int(checked.sum()),
+            "correct": int(np.sum(added[checked] == problem.truth[checked])),
+            "test_accuracy": metrics.get("accuracy"),
+        }
+
+    def _validate(self, problem: Problem, variables: PyTree) -> Record:
+        return {f"validation_{name}": v for name, v in self._metrics(problem, variables).items()}
+
+    def _metrics(self, problem: Problem, variables: PyTree) -> dict[str, float]:
+        if problem.x_test is None:
+            return {}
+        predictor = Predictor.of(self.learner.model, devices.to_host(variables), problem)
+        return predictor.test_metrics(problem)
+
+
+def unmonitored(trainer: Trainer) -> Trainer:
+    """The same training for the study's own use, such as one without some labels."""
+    return replace(trainer, monitor=Monitor()) if isinstance(trainer, LearnerTrainer) else trainer
