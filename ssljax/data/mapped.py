@@ -122,21 +122,24 @@ def empty(shape: tuple[int, ...], dtype: DTypeLike, folder: Path) -> NDArray:
         return np.memmap(file, np.dtype(dtype), "r+", shape=shape)
 
 
-def scan(fn: Callable[[NDArray], Sequence[Any]], x: NDArray) -> list[NDArray]:
+def scan(
+    fn: Callable[[NDArray], Sequence[Any]], x: NDArray, size: int | None = None
+) -> list[NDArray]:
     """Calls `fn` on each chunk of `x`, and joins each of its results along the first axis.
 
     Several hosts share out the chunks of a `Mapped`, so all of them must call it. The result does
-    not depend on their number.
+    not depend on their number. `size` sets the rows in a chunk.
 
     Example:
         >>> scan(lambda rows: [rows.sum(axis=1), [len(rows)]], np.ones((3, 2)))
         [array([2., 2., 2.]), array([3])]
     """
-    starts, hosts = chunk_starts(x), jax.process_count() if isinstance(x, Mapped) else 1
+    starts = range(0, len(x), size) if size else chunk_starts(x)
+    hosts = jax.process_count() if isinstance(x, Mapped) else 1
     own = np.array_split(starts, hosts)[jax.process_index() % hosts]
-    # A host may get no chunk, and must still know the types and the shapes.
-    parts = [[np.asarray(result)[:0] for result in fn(x[:1])]]
-    parts += [list(fn(np.asarray(x[start : start + starts.step]))) for start in own]
+    parts = [fn(np.asarray(x[start : start + starts.step])) for start in own]
+    if not parts:  # A host without a chunk must still know the types and the shapes.
+        parts = [[np.asarray(result)[:0] for result in fn(x[:1])]]
     joined = [np.concatenate(results) for results in zip(*parts, strict=True)]
     return joined if hosts == 1 else list(map(_from_all_hosts, joined))
 
