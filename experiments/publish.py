@@ -2,7 +2,7 @@
 
     python experiments/publish.py --workdir=runs/paper
 
-Without `--workdir`, it rewrites the tables from the results that are there.
+Without `--workdir`, it rewrites the tables from the code and the results that are there.
 """
 
 import shutil
@@ -10,8 +10,9 @@ from pathlib import Path
 
 from absl import flags
 
+import manual
 from harness import command
-from paper import contents, page
+from paper import contents
 from paper.lab import QUICK
 from ssljax.run import documents
 from ssljax.types import InputError
@@ -25,15 +26,16 @@ def _copy(folder: Path) -> None:
         if not path.is_file() or documents.read(path)["budget"] == QUICK.name:
             raise InputError(f"{path} is missing, or comes from a --quick run.")
     for path in files:
-        shutil.copy(path, page.RESULTS)
+        shutil.copy(path, manual.RESULTS)
     for path in folder.glob("*.png"):
-        shutil.copy(path, page.FIGURES)
+        shutil.copy(path, manual.FIGURES)
 
 
 def main(_: flags.FlagValues) -> None:
     if _WORKDIR.value:
         _copy(Path(_WORKDIR.value).expanduser())
-    documents.write_text(page.PAGE, page.regenerate(page.PAGE.read_text(encoding="utf-8")))
+    for page in manual.PAGES:
+        documents.write_text(page, manual.regenerate(page.read_text(encoding="utf-8")))
 
 
 if __name__ == "__main__":
