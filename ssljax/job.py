@@ -11,7 +11,7 @@ import optax
 from numpy.typing import NDArray
 
 from ssljax import encoders, hyperparameters, models, recipes
-from ssljax.data import originals, sources, split
+from ssljax.data import metrics, originals, sources, split
 from ssljax.data.dataset import DEFAULT_DATA_DIR, Dataset, ReadOptions
 from ssljax.data.kinds import Kind
 from ssljax.data.problem import Problem
@@ -74,6 +74,9 @@ class Job:
     date_order: str | None = _flag(None, "dmy or mdy, for dates that could be either.", False)
     kind: str = _flag("auto", f"What an array or a folder holds: auto, {', '.join(KINDS)}.", False)
     task: str = _flag("auto", "auto, classification or regression.", False)
+    metric: str = _flag(
+        "auto", f"What to do well at, for classes: auto, {', '.join(metrics.OF_CLASSES)}.", False
+    )
     encoder: str = _flag("auto", "auto, none, a Hugging Face name or a local folder.", False)
     finetune: int = _flag(0, "Train this many of the pretrained encoder's last blocks.", False)
     labels: int | None = _flag(
@@ -115,6 +118,7 @@ class Job:
         if self.method != "auto":
             recipes.find(self.method)
         require_choice(self.task, ["auto", *TASKS], "`task`")
+        require_choice(self.metric, ["auto", *metrics.OF_CLASSES], "`metric`")
         require_choice(self.kind, ["auto", *KINDS], "`kind`")
         require_choice(self.preset, recipes.PRESETS, "`preset`")
         require_choice(self.augment, recipes.AUGMENTS, "`augment`")
@@ -154,7 +158,7 @@ class Job:
 
     def split(self, dataset: Dataset[NDArray]) -> Problem:
         """The stage `split`: the problem that this job makes of an encoded data set."""
-        return split.split(
+        problem = split.split(
             dataset,
             self.seed,
             labels=self.labels,
@@ -162,6 +166,7 @@ class Job:
             imbalance=self.imbalance,
             open_set=self.open_set,
         )
+        return dataclasses.replace(problem, task=problem.task.judged_by(self.metric))
 
     def load(self) -> Dataset[NDArray]:
         """Reads and encodes the data.

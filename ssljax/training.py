@@ -129,6 +129,7 @@ def _config(job: Job, dataset: Dataset, problem: Problem, trainer: Trainer) -> w
         "method": job.method_name(problem),
         "model": trainer.model_name,
         "task": problem.task.name,
+        "metric": job.metric,
         "kind": problem.kind.value,
         **encoders.identity(dataset.encoder),
         **{name: getattr(job, name) for name in _DECISIVE},

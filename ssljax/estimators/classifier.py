@@ -21,7 +21,7 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
     """Learns from labeled and unlabeled rows, and says whether the unlabeled ones helped.
 
     Args:
-        method, preset, augment, kind, encoder, finetune, steps: As the fields of `Job`.
+        method, metric, preset, augment, kind, encoder, finetune, steps: As the fields of `Job`.
         max_error: The most error among the trusted rows. None trusts no row.
         model: A name, a Linen module or, for self-training, a scikit-learn classifier.
         optimizer: An Optax optimizer, in place of AdamW.
@@ -32,6 +32,7 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
 
     Attributes:
         classes_: The labels, sorted.
+        metric_: The metric that was asked for, or that `auto` chose.
         transduction_: The given or predicted label of each training row.
         trusted_: The predictions among those that are within `max_error`, and the given labels that
             the model does not contradict.
@@ -46,6 +47,7 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
         self,
         method: str = "auto",
         *,
+        metric: str = "auto",
         model: Any = None,
         optimizer: Any = None,
         preset: str = "default",
@@ -62,7 +64,7 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
     ) -> None:
         self.method, self.model, self.optimizer, self.preset = method, model, optimizer, preset
         self.augment, self.steps, self.settings, self.baseline = augment, steps, settings, baseline
-        self.kind, self.encoder, self.finetune = kind, encoder, finetune
+        self.kind, self.encoder, self.finetune, self.metric = kind, encoder, finetune, metric
         self.max_error, self.unlabeled, self.random_state = max_error, unlabeled, random_state
 
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
@@ -91,7 +93,9 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
         job = Job(**fields, seed=self._seed())
         found = self._fit(job, X, groups, y=index, task=Classification.name, names=classes.tolist())
         self.classes_ = classes
-        self.transduction_ = classes[np.where(known, index, found.outputs.argmax(axis=1))]
+        self.metric_ = found.predictor.task.metric
+        predicted = found.predictor.task.decide(found.outputs)
+        self.transduction_ = classes[np.where(known, index, predicted)]
         doubts = found.predictor.doubts(found.problem.x)
         self.trusted_ = trust.column(found.predictor, found.unseen_outputs, doubts, index)
         return self
@@ -112,7 +116,7 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
         return self._predictor.probabilities(x)
 
     def predict(self, X: Any) -> NDArray:
-        """Predicts the most likely label of each row.
+        """Predicts the label of each row. It is the likeliest one if `metric_` is accuracy.
 
         Args:
             X: Rows of the kind that `fit` was given.
@@ -123,8 +127,8 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
         Example:
             >>> clf.predict(x_new)
         """
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        x = self._features(X)
+        return self.classes_[self._predictor.task.decide(self._predictor.outputs(x))]
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Scores the labeled rows only, so that a grid search can split any `y`.

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ssljax.data.dataset import Dataset
+from ssljax.data.metrics import TITLES
 from ssljax.data.problem import Problem
 from ssljax.data.tasks import Regression
 from ssljax.report import assurances
 
 _LISTED_CLASSES = 10
-_METRICS = {"accuracy": ("accuracy", "{:.2%}"), "r2": ("R²", "{:.3f}")}
 _STOP_REASONS = {
     "rounds_used_up": "the rounds were used up",
     "nothing_new": "the last round added nothing",
@@ -63,7 +63,7 @@ def closing(result: dict[str, Any], folder: Path, has_predictions: bool) -> str:
 def scores(result: dict[str, Any]) -> list[Score]:
     """On the test rows and on hidden labels, or where there are neither on held-out labels."""
     metric = result["metric"]
-    name, form = _METRICS[metric]
+    name, form = TITLES[metric], "{:.3f}" if metric == "r2" else "{:.2%}"
     kinds = {
         test_name(result): ("test_metrics", "baseline_metrics"),
         "Transductive": ("transductive_metrics", "baseline_transductive_metrics"),
@@ -77,7 +77,7 @@ def scores(result: dict[str, Any]) -> list[Score]:
             form.format(result[alone][metric]) if result[alone] else None,
         )
         for kind, (key, alone) in kinds.items()
-        if result[key]
+        if metric in result[key]
     ]
 
 

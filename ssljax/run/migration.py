@@ -84,7 +84,7 @@ def job_changes(stored: Document, job: Mapping[str, Any]) -> Document:
         "stored_settings": kept | repeated,
         "settings": {n: v for n, v in job["settings"].items() if n not in repeated},
     }
-    old_defaults = {"task": Classification.name, "encoder": "none"}
+    old_defaults = {"task": Classification.name, "encoder": "none", "metric": "accuracy"}
     if not _IMAGE_SIGNS.isdisjoint([*settings, stored["model"]]):
         old_defaults["kind"] = Kind.HANDWRITING.value
     changes |= {name: value for name, value in old_defaults.items() if job[name] == "auto"}

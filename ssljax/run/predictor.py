@@ -89,7 +89,7 @@ class Predictor:
             x: Rows of the kind that the model was trained on.
 
         Returns:
-            The most likely class as you wrote it, or under regression the value, `[N]`.
+            The class that suits the metric, as you wrote it, or under regression the value, `[N]`.
 
         Example:
             >>> model.predict([{"age": 61, "smoker": "no"}])
@@ -97,7 +97,7 @@ class Predictor:
         return self.task.as_written(self.task.decide(self.outputs(x)))
 
     def probabilities(self, x: Any) -> NDArray:
-        """Gives the probability of each class.
+        """Gives the calibrated probability of each class, whatever the metric.
 
         Args:
             x: Rows of the kind that the model was trained on.
@@ -154,6 +154,8 @@ class Predictor:
         Example:
             >>> model.trusts(model.outputs(rows))
         """
+        if isinstance(self.task, Classification):
+            logits = self.task.scores(logits)
         return self.trust.is_sure(logits)
 
     def doubts(self, x: Any) -> dict[str, NDArray]:

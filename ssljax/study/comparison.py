@@ -14,7 +14,7 @@ from ssljax.data.tasks import Regression
 from ssljax.run.history import HeldOut
 from ssljax.run.predictor import Predictor
 from ssljax.run.trainer import Trainer
-from ssljax.study import folds
+from ssljax.study import decision, folds
 from ssljax.types import InputError
 
 _REGRESSION_FOLDS = 5
@@ -97,20 +97,22 @@ def fit(
             )
         return final
 
-    for_verdict = compares and not has_answers and available >= 2 * folds.FEWEST_HELD_OUT
+    enough = available >= 2 * folds.FEWEST_HELD_OUT
+    for_verdict = compares and not has_answers and enough
+    for_rule = enough and decision.needs_held_out(problem)
     regression = isinstance(problem.task, Regression)
     for_trust = available >= (
         folds.FEWEST_HELD_OUT if regression and questions.max_error else needed
     )
-    if not (for_verdict or for_trust):
+    if not (for_verdict or for_trust or for_rule):
         return final
-    all_folds = regression or sizes[0] < needed <= available
+    all_folds = regression or for_rule or sizes[0] < needed <= available
     trials = [
         trial(
             rows,
             folder and folder / f"held_out_{number}",
             title and f"{title}, some labels held out",
-            baseline=for_verdict,
+            baseline=for_verdict or (for_rule and compares),
         )
         for number, rows in enumerate(parts if all_folds else parts[:1], start=1)
     ]

@@ -73,7 +73,7 @@ def test_the_probabilities_follow_the_shares_of_the_pool_and_not_of_the_labels()
 def test_the_verdict_weighs_the_held_out_labels_as_the_pool_does():
     x, y = blobs([(100, 100), (570, 30)], gap=0.7)
     dataset = problems.dataset(x, np.where(np.arange(len(y)) < 200, y, -1))
-    found = training.evaluate(Job(settings={"trees": 5}), dataset)
+    found = training.evaluate(Job(metric="accuracy", settings={"trees": 5}), dataset)
     ours, alone = found.metrics(found.held_out)
     assert ours["balanced_accuracy"] < alone["balanced_accuracy"]
     assert ours["accuracy"] > alone["accuracy"]
