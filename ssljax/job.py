@@ -93,6 +93,7 @@ class Job:
         None, f"One of {', '.join(models.MODELS)}. Each method has a default."
     )
     optimizer: optax.GradientTransformation | None = None
+    initial_weights: Any = _flag(None, "Start from the model in this earlier workdir.", False)
     preset: str = _flag("default", f"The defaults to use: {', '.join(recipes.PRESETS)}.")
     augment: str = _flag(
         "default", "default (by the kind of data), photo (mild), randaugment or none."
