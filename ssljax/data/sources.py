@@ -113,6 +113,8 @@ def is_array(rows: Any) -> bool:
     """Whether rows in memory are numbers, rather than a table, texts, images or paths."""
     if hasattr(rows, "columns") or isinstance(rows, str | Path):
         return False
+    if hasattr(rows, "keys") and any(isinstance(name, str) for name in dict(rows)):
+        return False
     first = rows[0] if isinstance(rows, list | tuple) and rows else rows
     if isinstance(first, np.ndarray) and first is not rows and first.ndim > 1:
         return all(np.shape(row) == first.shape for row in rows)

@@ -72,6 +72,9 @@ class TableReader:
             return files.read(source, names, encoding)
         if hasattr(source, "columns"):
             return frames.of_frame(source)
+        # A row of a pandas DataFrame is a Series, whose keys are the columns.
+        if hasattr(source, "keys") and any(name in source for name in names):
+            source = dict(source)
         rows: list[Any] = [source] if isinstance(source, str | Mapping) else list(source)
         if all(isinstance(row, Mapping) for row in rows):
             return frames.of_records(rows)
