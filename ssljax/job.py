@@ -152,7 +152,7 @@ class Job:
             dataset,
             self.encoder,
             self.kind,
-            from_scratch=self._names_a_network(),
+            from_scratch=self.names_a_network(),
             finetune=self.finetune > 0,
         )
         return dataset if self.validation is None else split.hold_out(dataset, self.validation)
@@ -240,7 +240,7 @@ class Job:
             choices = dataclasses.replace(choices, model=model)
         return LearnerTrainer(recipes.build(problem, choices), self.seed)
 
-    def _names_a_network(self) -> bool:
+    def names_a_network(self) -> bool:
         """Whether the job asks for a deep method, a model or a part of a network's training."""
         deep = self.method != "auto" and recipes.find(self.method).model in ("cnn", "mlp")
         parts = self.model, self.optimizer, self.steps

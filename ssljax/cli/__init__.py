@@ -18,9 +18,10 @@ Semi-supervised learning in JAX.
 
   ssljax train     Train on a few labels and many unlabeled rows. Needs no flags.
   ssljax predict   Label new rows with a trained model.
+  ssljax compare   Compare methods over several seeds, in a table and a picture.
   ssljax methods   List the methods, and when to pick each.
 
-`ssljax train --help` and `ssljax predict --help` list the flags."""
+`ssljax COMMAND --help` lists the flags."""
 
 
 def configure_process() -> None:

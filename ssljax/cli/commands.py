@@ -12,7 +12,7 @@ from ssljax.cli import flags
 from ssljax.hyperparameters import require_choice
 from ssljax.types import InputError
 
-_COMMANDS = ("train", "predict", "methods")
+_COMMANDS = ("train", "compare", "predict", "methods")
 
 
 def run(name: str, arguments: list[str]) -> None:

@@ -26,6 +26,8 @@ class Trial:
         learner: What to train.
         seed: It drives the training.
         labels: They replace the data's, since a seed also picks the labeled rows, `int[N]`.
+        data: It replaces the sweep's data, for a trial with other rows or values. Either all the
+            trials have one, of the same shapes, or none has.
 
     Example:
         >>> Trial(prepared.learner, seed=0, labels=prepared.problem.data.labels)
@@ -34,6 +36,7 @@ class Trial:
     learner: Learner
     seed: int
     labels: ArrayLike
+    data: Data | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,6 +45,11 @@ class Trained:
 
     variables: PyTree
     steps: int
+
+
+def usual_group_size() -> int:
+    """How many trials to `vmap`. One trial already keeps a CPU busy."""
+    return 1 if jax.default_backend() == "cpu" else 16
 
 
 @devices.use()
@@ -67,7 +75,7 @@ def sweep(trials: Sequence[Trial], data: Data, together: int | None = None) -> l
             "The trials differ in a setting that changes shapes or code. Run a sweep for each "
             "of its values."
         )
-    together = min(together or (1 if jax.default_backend() == "cpu" else 16), len(trials))
+    together = min(together or usual_group_size(), len(trials))
     placed = devices.place(data, len(data.x))
     block = programs.block_steps(math.gcd(*(trial.learner.plan.round_steps for trial in trials)))
     results = []
@@ -75,7 +83,8 @@ def sweep(trials: Sequence[Trial], data: Data, together: int | None = None) -> l
         group = list(trials[start : start + together])
         # A short last group is filled up, since another size would compile again.
         members = [
-            (*devices.place((t.learner, np.uint32(t.seed))), devices.place(t.labels, len(data.x)))
+            devices.place((t.learner, np.uint32(t.seed)))
+            + devices.place((t.labels, t.data), len(data.x))
             for t in group + group[-1:] * (together - len(group))
         ]
         with devices.short_of_memory(f"{together} trials at once. Lower `together`"):
@@ -91,8 +100,8 @@ def sweep(trials: Sequence[Trial], data: Data, together: int | None = None) -> l
 
 @partial(compiled, static_argnames="block")
 def _fit_group(members: list[PyTree], data: Data, block: int) -> tuple[PyTree, Array]:
-    def fit(learner: Learner, seed: Array, labels: PyTree) -> tuple[PyTree, Array]:
-        state = _fit(learner, seed, dataclasses.replace(data, labels=labels), block)
+    def fit(learner: Learner, seed: Array, labels: PyTree, own: Data | None) -> PyTree:
+        state = _fit(learner, seed, dataclasses.replace(own or data, labels=labels), block)
         return devices.unpack(state.variables), state.step
 
     if len(members) == 1:

@@ -1,0 +1,178 @@
+"""Trains and judges whichever of an entry's runs and baselines are not stored yet."""
+
+import contextlib
+import dataclasses
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+
+import jax
+import numpy as np
+
+from ssljax import recipes
+from ssljax.compare import store
+from ssljax.compare.plan import Entry
+from ssljax.compare.store import Outcome, Store
+from ssljax.data.metrics import TITLES
+from ssljax.data.problem import Problem
+from ssljax.run import display, sweep
+from ssljax.run.history import History
+from ssljax.run.predictor import Predictor
+from ssljax.run.trainer import LearnerTrainer, Trainer
+from ssljax.study.comparison import Comparison, Questions, fit
+from ssljax.study.judge import judge
+from ssljax.types import InputError
+
+# A batch of more values than this is taken to keep an accelerator busy by itself.
+_SMALL_BATCH = 2**17
+
+
+@dataclasses.dataclass(frozen=True)
+class Outcomes:
+    """Of an entry's `runs` and their `baselines`, by seed. One that failed has only an `error`."""
+
+    runs: Mapping[int, Outcome]
+    baselines: Mapping[int, Outcome]
+
+
+@dataclasses.dataclass(frozen=True)
+class _Training:
+    trainer: Trainer
+    problem: Problem
+    seed: int
+    key: str
+
+    @property
+    def questions(self) -> Questions:
+        return Questions(
+            "it is a training of its own", max_error=None, strict=False, seed=self.seed
+        )
+
+
+def complete(entry: Entry, stored: Store, together: int | None) -> Outcomes:
+    """The outcomes of all the entry's seeds."""
+    method, title = entry.job.method, f"{entry.job.method}, {entry.labels:,} labels"
+    if entry.error is not None:
+        return Outcomes(dict.fromkeys(entry.problems, _failure(title, entry.error)), {})
+    runs = _outcomes(entry, entry.trainers, title, stored, together)
+    if not entry.job.baseline or (method != "auto" and not recipes.find(method).uses_unlabeled):
+        return Outcomes(runs, runs if entry.job.baseline else {})
+    baselines = {
+        seed: entry.trainers[seed].baseline(entry.problems[seed], History(steps=run["steps"]))
+        for seed, run in runs.items()
+        if "error" not in run
+    }
+    return Outcomes(runs, _outcomes(entry, baselines, f"{title} alone", stored, together))
+
+
+def _outcomes(
+    entry: Entry, trainers: Mapping[int, Trainer], title: str, stored: Store, together: int | None
+) -> dict[int, Outcome]:
+    try:
+        keys = {seed: store.key(each, entry.problems[seed]) for seed, each in trainers.items()}
+    except Exception as error:  # It traces the user's code.
+        return dict.fromkeys(trainers, _failure(title, error))
+    missing = [
+        _Training(trainers[seed], entry.problems[seed], seed, key)
+        for seed, key in keys.items()
+        if key not in stored.outcomes
+    ]
+
+    def keep(training: _Training, outcome: Outcome) -> None:
+        name = f"{title}, seed {training.seed}"
+        stored.add(training.key, name, outcome, entry.facts)
+        score = outcome["metrics"].get(entry.metric, np.nan)
+        display.show(f"{name}: {TITLES[entry.metric]} {score:.4f} in {outcome['seconds']:,.1f} s")
+
+    size = _group_size(entry, missing, together)
+    for start in range(0, len(missing), size):
+        if len(group := missing[start : start + size]) > 1:
+            # If the group fails, its seeds run alone, which shows whose fault it was.
+            with contextlib.suppress(Exception):
+                for training, outcome in zip(group, _side_by_side(group), strict=True):
+                    keep(training, outcome)
+    failures = {}
+    for training in (each for each in missing if each.key not in stored.outcomes):
+        name = f"{title}, seed {training.seed}"
+        place = stored.place(training.key, name)
+        try:
+            with _timed() as times:
+                shown = name if sys.stdout.isatty() else None  # A log gets a line a training.
+                fitted = fit(training.trainer, training.problem, training.questions, place, shown)
+            outcome = _judged(fitted, training, times)
+        except Exception as error:  # A user's method may raise anything.
+            failures[training.seed] = _failure(name, error)
+            continue
+        keep(training, outcome)
+    return {seed: failures.get(seed) or stored.outcomes[key] for seed, key in keys.items()}
+
+
+def _group_size(entry: Entry, missing: Sequence[_Training], together: int | None) -> int:
+    """A sweep takes a learner's own plan, on rows that are in memory, and keeps no log."""
+    if not missing or entry.steps is None or not isinstance(entry.problem.x, np.ndarray):
+        return 1
+    trainer = missing[0].trainer
+    if not isinstance(trainer, LearnerTrainer):
+        return 1
+    plan = trainer.plan
+    if any(not _has_its_learners_plan(each.trainer) for each in missing):
+        return 1
+    small = (plan.labeled_batch + plan.unlabeled_batch) * entry.problem.x[0].size <= _SMALL_BATCH
+    return together or (sweep.usual_group_size() if small else 1)
+
+
+def _has_its_learners_plan(trainer: Trainer) -> bool:
+    return isinstance(trainer, LearnerTrainer) and trainer.plan == trainer.learner.plan
+
+
+def _side_by_side(group: Sequence[_Training]) -> list[Outcome]:
+    trials = []
+    for each in group:
+        assert isinstance(each.trainer, LearnerTrainer)
+        seen = each.problem if each.trainer.sees_unlabeled else each.problem.labeled_only()
+        trials.append((each.trainer, seen))
+    first, seen_rows = trials[0][1], [problem.source_rows for _, problem in trials]
+    shared = first.task.targets(first.y) is None and np.ptp(seen_rows, axis=0).max() == 0
+    with _timed() as times:
+        trained = sweep.sweep(
+            [
+                sweep.Trial(t.learner, t.seed, p.strata, None if shared else p.to_data(np.asarray))
+                for t, p in trials
+            ],
+            first.to_data(np.asarray),
+            together=len(group),
+        )
+    times = {name: seconds / len(group) for name, seconds in times.items()}
+    outcomes = []
+    for each, (trainer, seen), result in zip(group, trials, trained, strict=True):
+        run = Predictor.of(trainer.learner.model, result.variables, seen, History(result.steps))
+        outcomes.append(_judged(Comparison(run, None), each, times))
+    return outcomes
+
+
+def _judged(fitted: Comparison, training: _Training, times: Mapping[str, float]) -> Outcome:
+    findings, history = judge(fitted, training.problem, training.questions), fitted.run.history
+    outcome: Outcome = {
+        "metrics": findings.metrics(findings.test or findings.hidden)[0],
+        "transductive_metrics": findings.metrics(findings.hidden)[0],
+        "steps": history.steps,
+        "device_kind": jax.devices()[0].device_kind,
+        **times,
+    }
+    if history.resumed_from_step:  # Only the checkpoint knows how long the first part took.
+        outcome |= {"seconds": history.seconds, "cpu_seconds": None}
+    return outcome
+
+
+@contextlib.contextmanager
+def _timed() -> Iterator[dict[str, float]]:
+    times: dict[str, float] = {}
+    wall, cpu = time.monotonic(), time.process_time()
+    yield times
+    times.update(seconds=time.monotonic() - wall, cpu_seconds=time.process_time() - cpu)
+
+
+def _failure(title: str, error: Exception) -> Outcome:
+    cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    display.show(f"{title} failed. {cause}")
+    return {"error": cause}
