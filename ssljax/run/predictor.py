@@ -22,6 +22,7 @@ from ssljax.data.labels import Label
 from ssljax.data.problem import Problem
 from ssljax.data.tasks import Classification, Task
 from ssljax.data.units import Units
+from ssljax.encoders.pretrained import cache
 from ssljax.run import descriptions, documents, inference, migration
 from ssljax.run.history import History
 from ssljax.run.trust import Trust, any_of
@@ -169,11 +170,12 @@ class Predictor:
         """Reads and encodes rows as the training rows were."""
         if isinstance(x, Features):
             return x
-        if self.reader is None or sources.is_array(x):
-            return sources.array_features(x, self.reader)
-        if isinstance(x, str | Path):
+        if self.reader is not None and isinstance(x, str | Path):
             return sources.load_features(x, self.reader)
-        return self.reader.read(x)
+        with cache.read_only():
+            if self.reader is None or sources.is_array(x):
+                return sources.array_features(x, self.reader)
+            return self.reader.read(x)
 
     def test_metrics(self, problem: Problem) -> dict[str, float]:
         """The task's metrics on the problem's test rows. It is empty if there are none."""

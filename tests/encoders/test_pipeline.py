@@ -1,7 +1,9 @@
 """Pretrained encoders in whole runs, and what `auto` picks."""
 
+import contextlib
 import csv
 import json
+import sqlite3
 from pathlib import Path
 
 import numpy as np
@@ -69,6 +71,20 @@ def test_a_run_on_text_records_its_encoder_resumes_and_predicts_raw_text(tiny_hu
     }
     with pytest.raises(InputError, match="belongs to a different run"):
         train(Job("t.csv", workdir="run", encoder="none", **QUICK))
+
+
+def test_a_loaded_model_keeps_the_embeddings_of_a_file_and_none_of_rows_in_memory(tiny_hub):
+    def stored():
+        (path,) = cache.folder().glob("*.sqlite")
+        with contextlib.closing(sqlite3.connect(path)) as database:
+            return database.execute("SELECT COUNT(*) FROM rows").fetchone()[0]
+
+    train(Job(write_table("t.csv"), workdir="run", **QUICK))
+    model, before, texts = ssljax.load("run"), stored(), [f"{text} soup" for text in TEXTS]
+    in_memory = model.probabilities(texts)
+    assert stored() == before
+    np.testing.assert_array_equal(model.probabilities(write_table("new.csv", texts)), in_memory)
+    assert stored() > before
 
 
 def test_a_folder_of_photographs_trains_and_predicts_any_form_of_image(models):

@@ -4,7 +4,8 @@ import contextlib
 import hashlib
 import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +16,22 @@ Entry = tuple[NDArray, str]
 
 # Raise this when the same settings come to give other embeddings.
 _VERSION = 1
+_READ_ONLY = ContextVar("read_only", default=False)
 
 
 def folder() -> Path:
     """Where the embeddings are kept. Anything in it can be deleted between runs."""
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "ssljax-embeddings"
+
+
+@contextlib.contextmanager
+def read_only() -> Iterator[None]:
+    """A context in which new embeddings are not kept. A server's requests must not pile up."""
+    token = _READ_ONLY.set(True)
+    try:
+        yield
+    finally:
+        _READ_ONLY.reset(token)
 
 
 class Cache:
@@ -35,6 +47,7 @@ class Cache:
         name = hashlib.sha256(f"{_VERSION} {settings}".encode()).hexdigest()[:16]
         self.path = folder() / f"{name}.sqlite"
         self.failure: Exception | None = None
+        self.keeps = not _READ_ONLY.get()
         self._database = sqlite3.connect(":memory:")
         try:
             # Embeddings give away much of what a text says, so they are for their owner only.
@@ -56,6 +69,8 @@ class Cache:
         return None
 
     def put(self, entries: Iterable[tuple[bytes, Entry]]) -> None:
+        if not self.keeps:
+            return
         rows = [(key, vector.astype("<f4").tobytes(), remark) for key, (vector, remark) in entries]
         try:
             with self._database:

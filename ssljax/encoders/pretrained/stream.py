@@ -100,7 +100,8 @@ def embed(embedder: Embedder, items: Sequence[Any]) -> Embeddings:
             for key, item in zip(keys, items, strict=True)
             if key in errors
         ]
-        raise InputError(_unreadable(lines, kept=bool(table.remarks) and not cache.failure))
+        kept = bool(table.remarks) and cache.keeps and not cache.failure
+        raise InputError(_unreadable(lines, kept))
     remarks = np.array([table.remarks[key] for key in keys], object)
     marked = {remark: remarks == remark for remark in sorted(set(remarks) - {""})}
     notes = [f"  {remark}: {rows.sum():,}" for remark, rows in marked.items()]
