@@ -3,7 +3,7 @@
 import dataclasses
 import numbers
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
 import flax.linen as nn
@@ -11,13 +11,15 @@ import optax
 from numpy.typing import NDArray
 
 from ssljax import encoders, hyperparameters, models, recipes
-from ssljax.data import metrics, originals, sources, split
+from ssljax.data import arrays, metrics, originals, sources, split
 from ssljax.data.dataset import DEFAULT_DATA_DIR, Dataset, ReadOptions
 from ssljax.data.kinds import Kind
 from ssljax.data.problem import Problem
 from ssljax.data.tasks import TASKS
 from ssljax.hyperparameters import Value, require_choice
 from ssljax.learners import Learner
+from ssljax.models.functions import as_module
+from ssljax.run.monitor import Monitor
 from ssljax.run.trainer import LearnerTrainer, Trainer
 from ssljax.study.blend import Blend
 from ssljax.study.comparison import Questions
@@ -52,7 +54,11 @@ class Job:
     """A training to run. Each flag of `ssljax train` is a field, and `--help` explains them all.
 
     Attributes:
-        model: A name, or from Python also a Linen module.
+        validation: A number of rows, or from Python also a pair of other rows and their labels.
+        model: A name, or from Python also a Linen module or a pair of functions `(init, apply)`.
+        augment: A name, or from Python also a function `f(key, x)` or a pair `(weak, strong)`.
+        initial_weights: A workdir, or from Python also a pytree.
+        on_record: A function that gets each line of the run's and the baseline's `metrics.jsonl`.
         optimizer: An Optax optimizer, in place of the preset's.
         settings: What `--set` gives, by short or full name, such as `{"model.dropout": 0.2}`.
         stored_settings: Those of an earlier release's run, which `train` fills in to resume it.
@@ -87,15 +93,20 @@ class Job:
         None, "For benchmarks: a long tail of this ratio, in the labels and the pool.", False
     )
     open_set: int = _flag(0, "For benchmarks: this many classes only in the unlabeled rows.", False)
-    validation: int | None = _flag(None, "For tuning: test on this many held-out training rows.")
+    validation: int | tuple[Any, Any] | None = _flag(
+        None, "For tuning: test on this many held-out training rows."
+    )
+    validate_every: int | None = _flag(
+        None, "Score the `validation` rows every so many steps.", False
+    )
     method: str = _flag("auto", "One from `ssljax methods`, or your own as package.module:name.")
-    model: str | nn.Module | None = _flag(
+    model: str | nn.Module | tuple[Callable, Callable] | None = _flag(
         None, f"One of {', '.join(models.MODELS)}. Each method has a default."
     )
     optimizer: optax.GradientTransformation | None = None
     initial_weights: Any = _flag(None, "Start from the model in this earlier workdir.", False)
     preset: str = _flag("default", f"The defaults to use: {', '.join(recipes.PRESETS)}.")
-    augment: str = _flag(
+    augment: str | Callable | tuple[Callable, Callable] = _flag(
         "default", "default (by the kind of data), photo (mild), randaugment or none."
     )
     seed: int = _flag(0, "Picks the labeled rows, and drives training.")
@@ -108,6 +119,10 @@ class Job:
     )
     strict_trust: bool = _flag(False, "Set labels aside, to make that bound exact.")
     workdir: str | None = _flag(None, "The same job resumes here. Default: a new folder in runs/.")
+    tensorboard: bool = _flag(False, "Also write the log to the workdir for TensorBoard.", False)
+    on_record: Callable[[dict[str, Any]], object] | None = dataclasses.field(
+        default=None, kw_only=True
+    )
     stored_settings: Mapping[str, Value] | None = dataclasses.field(default=None, repr=False)
 
     def __post_init__(self) -> None:
@@ -116,13 +131,16 @@ class Job:
                 object.__setattr__(self, name, os.fspath(path))
         if isinstance(self.category_columns, str):
             object.__setattr__(self, "category_columns", self.category_columns.split(","))
+        object.__setattr__(self, "model", as_module(self.model))
         if self.method != "auto":
             recipes.find(self.method)
         require_choice(self.task, ["auto", *TASKS], "`task`")
         require_choice(self.metric, ["auto", *metrics.OF_CLASSES], "`metric`")
         require_choice(self.kind, ["auto", *KINDS], "`kind`")
         require_choice(self.preset, recipes.PRESETS, "`preset`")
-        require_choice(self.augment, recipes.AUGMENTS, "`augment`")
+        if isinstance(self.augment, str):
+            require_choice(self.augment, recipes.AUGMENTS, "`augment`")
+        self._monitor.require_valid(self.validation)
         if self.date_order is not None:
             require_choice(self.date_order, ["dmy", "mdy"], "`date_order`")
         if self.finetune < 0:
@@ -155,6 +173,8 @@ class Job:
             from_scratch=self.names_a_network(),
             finetune=self.finetune > 0,
         )
+        if isinstance(self.validation, tuple):
+            return arrays.with_test_rows(dataset, *self.validation)
         return dataset if self.validation is None else split.hold_out(dataset, self.validation)
 
     def split(self, dataset: Dataset[NDArray]) -> Problem:
@@ -205,10 +225,12 @@ class Job:
         """What the stage `fit` trains."""
         if self._blends(problem):
             recipes.require_no_network_choices(self.choices, "the blend that `auto` fits here")
+            self._monitor.require_unused("the blend that `auto` fits here")
             blend = Blend.of(problem, self.seed)
             blend = hyperparameters.override_where_present(blend, self.stored_settings or {})
             return hyperparameters.override_for_user(blend, self.settings)
         if hasattr(self.model, "fit"):
+            self._monitor.require_unused("a scikit-learn classifier")
             return recipes.hosted(problem, self.choices, self.seed)
         return self._learner_trainer(problem)
 
@@ -226,6 +248,10 @@ class Job:
     def choices(self) -> recipes.Choices:
         return self._subset(recipes.Choices)
 
+    @property
+    def _monitor(self) -> Monitor:
+        return Monitor(self.validate_every, self.on_record, self.tensorboard, self.workdir)
+
     def _subset(self, cls: type[_T], **changes: Any) -> _T:
         """The dataclass `cls`, whose fields are among this job's."""
         fields = {name: getattr(self, name) for name in cls.__annotations__}
@@ -238,12 +264,12 @@ class Job:
 
             model = FineTuned.of(problem.encoder, self.finetune)
             choices = dataclasses.replace(choices, model=model)
-        return LearnerTrainer(recipes.build(problem, choices), self.seed)
+        return LearnerTrainer(recipes.build(problem, choices), self.seed, monitor=self._monitor)
 
     def names_a_network(self) -> bool:
         """Whether the job asks for a deep method, a model or a part of a network's training."""
         deep = self.method != "auto" and recipes.find(self.method).model in ("cnn", "mlp")
-        parts = self.model, self.optimizer, self.steps
+        parts = self.model, self.optimizer, self.steps, self.initial_weights
         chosen = self.augment != "default" or self.preset != "default"
         return deep or chosen or any(part is not None for part in parts)
 

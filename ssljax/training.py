@@ -26,7 +26,7 @@ from ssljax.study.judge import Findings, judge
 from ssljax.types import InputError
 
 # The fields of a job that decide its result, beside the data and the settings.
-_DECISIVE = ("finetune", "preset", "augment", "seed", "validation", "baseline", "strict_trust")
+_DECISIVE = ("finetune", "preset", "seed", "baseline", "strict_trust")
 
 
 def train(job: Job) -> dict[str, Any]:
@@ -133,6 +133,8 @@ def _config(job: Job, dataset: Dataset, problem: Problem, trainer: Trainer) -> w
         "kind": problem.kind.value,
         **encoders.identity(dataset.encoder),
         **{name: getattr(job, name) for name in _DECISIVE},
+        "augment": job.augment if isinstance(job.augment, str) else "own",
+        "validation": "own" if isinstance(job.validation, tuple) else job.validation,
         "max_error": None if job.max_error == "auto" else job.max_error,
         "imbalance": job.imbalance,
         "open_set": job.open_set,
@@ -143,11 +145,9 @@ def _config(job: Job, dataset: Dataset, problem: Problem, trainer: Trainer) -> w
         "group_checksum": None if dataset.groups is None else _checksum(dataset.groups.tolist()),
         "settings": hyperparameters.full_values(trainer),
     }
-    if isinstance(trainer, LearnerTrainer) and (job.optimizer or isinstance(job.model, nn.Module)):
-        config["fingerprint"] = fingerprints.of(trainer.learner.model, job.optimizer, problem)
-    else:
-        config["fingerprint"] = None
-    return config
+    if isinstance(trainer, LearnerTrainer):
+        return config | fingerprints.of(trainer.learner, job.optimizer, problem)
+    return config | {"fingerprint": None}
 
 
 def _checksum(content: object) -> str:

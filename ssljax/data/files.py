@@ -1,8 +1,10 @@
-"""Reads `.npz` archives and folders of IDX files."""
+"""Reads `.npz` archives, `.npy` files and folders of IDX files."""
 
 import contextlib
 import gzip
 import math
+import re
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -60,6 +62,26 @@ def read_npz(path: Path, only_x: bool = False) -> Arrays:
     return Arrays(**arrays)
 
 
+def read_npy(path: Path, only_x: bool = False) -> Arrays:
+    """Maps the rows into memory. Their labels lie beside them, in the file that has y for x.
+
+    So `x.npy` goes with `y.npy`, `X_train.npy` with `y_train.npy`, and a name without the word x,
+    such as `rows.npy`, with `rows_y.npy`.
+    """
+    x = _map_npy(path)
+    if only_x:
+        return Arrays(x)
+    stem, found = re.subn(r"(?i)(?<![a-z\d])x(?![a-z])", "y", path.stem, count=1)
+    name = f"{stem if found else f'{stem}_y'}.npy"
+    beside = [each for each in sorted(path.parent.iterdir()) if each.name.lower() == name.lower()]
+    if not beside:
+        raise InputError(
+            f"{path} has no labels beside it. Save them as {path.with_name(name)}, with -1 for "
+            "an unlabeled row."
+        )
+    return Arrays(x, np.array(_map_npy(beside[-1])))
+
+
 def holds_idx_files(folder: Path) -> bool:
     return any("-ubyte" in path.name.lower() for path in folder.iterdir())
 
@@ -84,6 +106,16 @@ def read_idx_files(paths: Mapping[str, Path]) -> Arrays:
     """Reads the four files, given each one's path under its name in `IDX_NAMES`."""
     ranks = {name: 3 if "images" in name else 1 for name in IDX_NAMES.values()}
     return Arrays(**{key: _read_idx(paths[name], ranks[name]) for key, name in IDX_NAMES.items()})
+
+
+def _map_npy(path: Path) -> NDArray:
+    try:
+        return np.asarray(np.lib.format.open_memmap(path, mode="r"))
+    except (ValueError, OSError, tokenize.TokenError) as error:
+        raise InputError(
+            f"{path} is not a complete .npy file of numbers or text ({error}). Save it again "
+            "with numpy.save."
+        ) from error
 
 
 def _read_array(archive: np.lib.npyio.NpzFile, key: str, path: Path) -> NDArray:

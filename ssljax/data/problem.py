@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from ssljax.data.arrays import chunks
 from ssljax.data.dataset import Encoder
 from ssljax.data.kinds import Kind
+from ssljax.data.mapped import Mapped, scan
 from ssljax.data.tasks import Classification, Task
 from ssljax.data.units import Units
+from ssljax.numerics.streamed import Streamed
 from ssljax.types import UNLABELED, Data
 
 
@@ -78,10 +80,14 @@ class Problem:
         return self.to_data(jnp.asarray)
 
     def to_data(self, put: Callable[[NDArray], Any]) -> Data:
-        """What a learner may see, with each array copied to the devices by `put`."""
+        """What a learner may see, with each array copied to the devices by `put`.
+
+        The rows of a large file stay on the host, and are read as they are needed.
+        """
+        x: Any = Streamed(self.x, self.units.stored, self.x.shape)
         values = self.task.targets(self.y)
         return Data(
-            x=put(self.units.stored(self.x)),
+            x=x if isinstance(self.x, Mapped) else put(self.units.stored(self.x)),
             labels=put(self.strata.astype(np.int32)),
             scaling=self.units.scaling(put),
             num_classes=self.task.num_outputs,
@@ -113,15 +119,21 @@ class Problem:
         crc = zlib.crc32(
             repr(list(task.classes) if isinstance(task, Classification) else []).encode()
         )
-        arrays = [units.stored(self.x), self.y, self.truth, units.offset, units.scale]
+        arrays = [self._checked(self.x), self.y, self.truth, units.offset, units.scale]
         if self.x_test is not None and self.y_test is not None:
-            arrays += [units.stored(self.x_test), self.y_test]
+            arrays += [self._checked(self.x_test), self.y_test]
         if self.chosen.any():
             arrays.append(self.chosen)
         for array in arrays:
             for _, rows in chunks(np.atleast_1d(array)):
                 crc = zlib.crc32(np.ascontiguousarray(rows).data, crc)
         return f"{crc:08x}"
+
+    def _checked(self, x: NDArray) -> NDArray:
+        """What the checksum covers. A large file has one for each chunk, which hosts share out."""
+        if isinstance(x, Mapped):
+            return scan(lambda rows: [[zlib.crc32(np.ascontiguousarray(rows).data)]], x)[0]
+        return self.units.stored(x)
 
     def _of_rows(self, rows: NDArray | slice) -> Self:
         names = ("x", "y", "truth", "groups", "source_rows", "chosen")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ssljax.data import arrays, catalog, files, folders, images, sounds
+from ssljax.data import arrays, catalog, files, folders, images, mapped, sounds
 from ssljax.data.arrays import ArrayReader, Arrays
 from ssljax.data.dataset import (
     DEFAULT_DATA_DIR,
@@ -21,8 +21,9 @@ from ssljax.types import InputError
 
 SOURCES = (
     f"digits, {', '.join(catalog.DOWNLOADS)}, tfds:NAME, a table (CSV, TSV, xlsx or Parquet), an "
-    ".npz file, or a folder of images, sounds or IDX files"
+    ".npz or .npy file, or a folder of images, sounds or IDX files"
 )
+_ARRAYS = (".npz", ".npy")
 _TABLES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".parquet")
 _TABLE_OPTIONS = (
     "label_column",
@@ -55,7 +56,7 @@ def read(source: str, options: ReadOptions | None = None) -> Dataset:
         content = content._replace(x_test=test.x, y_test=test.y)
     dataset = arrays.read(content, options)
     default_labels = _DIGITS_LABELS if source == "digits" else None
-    return replace(dataset, own=path.suffix.lower() == ".npz", default_labels=default_labels)
+    return replace(dataset, own=path.suffix.lower() in _ARRAYS, default_labels=default_labels)
 
 
 def load_features(
@@ -83,14 +84,16 @@ def load_features(
         x = _read_arrays(source, data_dir, only_x=True).x
         return array_features(x, reader)
     if isinstance(reader.reader, ArrayReader):
-        raise InputError(f"This model needs an .npz file, as in its training, and not {source}.")
+        raise InputError(
+            f"This model needs an .npz or .npy file, as in its training, and not {source}."
+        )
     options = ReadOptions(encoding=encoding, date_order=date_order)
     return reader.read(Path(source).expanduser(), options)
 
 
 def array_features(rows: Any, reader: FeatureReader | None) -> Features:
     """An array counts as encoded already, unless it holds images for a model of embeddings."""
-    x = arrays.checked_features(np.asarray(rows), "x")
+    x = arrays.checked_features(mapped.as_array(rows), "x")
     if reader and not isinstance(rows, EncodedColumns) and _may_be_raw_columns(reader):
         raise InputError(
             "An array does not say which of the table's columns is which. Give this model a table "
@@ -118,7 +121,7 @@ def is_array(rows: Any) -> bool:
     first = rows[0] if isinstance(rows, list | tuple) and rows else rows
     if isinstance(first, np.ndarray) and first is not rows and first.ndim > 1:
         return all(np.shape(row) == first.shape for row in rows)
-    return not hasattr(first, "getbands") and np.asarray(first).dtype.kind in "biuf"
+    return not hasattr(first, "getbands") and mapped.as_array(first).dtype.kind in "biuf"
 
 
 def _form(source: str) -> str:
@@ -132,8 +135,8 @@ def _form(source: str) -> str:
         return f"{folders.medium_of(folders.files_below(path))}s"
     if path.is_file() and any(path.suffix.lower() in known for known in folders.SUFFIXES.values()):
         return f"{folders.medium_of([path])}s"
-    if path.is_file() and path.suffix.lower() in (".npz", *_TABLES):
-        return "arrays" if path.suffix.lower() == ".npz" else "table"
+    if path.is_file() and path.suffix.lower() in (*_ARRAYS, *_TABLES):
+        return "arrays" if path.suffix.lower() in _ARRAYS else "table"
     cause = "is not a kind of file that ssljax reads" if path.exists() else "does not exist"
     raise InputError(f"{source} {cause}. `data` takes {SOURCES}.")
 
@@ -147,6 +150,8 @@ def _read_arrays(source: str, data_dir: str, only_x: bool = False) -> Arrays:
         read_named = catalog.download if source in catalog.DOWNLOADS else catalog.read_prepared
         return read_named(source.removeprefix("tfds:"), Path(data_dir).expanduser())
     path = Path(source).expanduser()
+    if path.suffix.lower() == ".npy":
+        return files.read_npy(path, only_x)
     return files.read_idx_folder(path) if path.is_dir() else files.read_npz(path, only_x)
 
 

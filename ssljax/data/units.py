@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ssljax.data.kinds import Kind
-from ssljax.data.mapped import scan
+from ssljax.data.mapped import Mapped, scan
 from ssljax.types import InputError, Scaling
 
 _WORD_SCALE = 0.25
 _FENCE = 10
 _OUTLIER_BOUND = 30
 _SAMPLE_ROWS = 5000
+_SAMPLE_VALUES = 2**24  # The most that are taken from a large file of wide rows.
 _MOST_ROUNDING = 1e-3  # Of a column's spread, which float32 may cost it.
 
 
@@ -100,7 +101,10 @@ class Units:
 
 
 def _sample(x: NDArray) -> NDArray:
-    return np.asarray(x[:: len(x) // _SAMPLE_ROWS + 1], np.float64)
+    count = _SAMPLE_ROWS
+    if isinstance(x, Mapped):
+        count = min(count, _SAMPLE_VALUES // x.shape[1] + 1)
+    return x[:: len(x) // count + 1].astype(np.float64)
 
 
 def _origin(x: NDArray) -> NDArray | None:
@@ -123,7 +127,7 @@ def _column_spread(
     A column of two values is scaled by their gap. A value far outside the middle 80% counts as if
     it were at a fence, since one 9999999 would squeeze all the others into a point.
     """
-    sample = stored(x[:: len(x) // _SAMPLE_ROWS + 1]).astype(np.float64)
+    sample = stored(_sample(x)).astype(np.float64)
     lower, upper = np.quantile(sample, [0.1, 0.9], axis=0)
     reach = np.where(upper > lower, _FENCE * (upper - lower), np.inf)
     lower, upper = lower - reach, upper + reach

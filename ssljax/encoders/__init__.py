@@ -11,6 +11,7 @@ from ssljax.data import images, kinds
 from ssljax.data.arrays import ArrayReader
 from ssljax.data.dataset import Dataset, Encoder, Files
 from ssljax.data.kinds import Kind
+from ssljax.data.mapped import Mapped
 from ssljax.encoders.pixels import Pixels
 from ssljax.encoders.unchanged import Unchanged
 from ssljax.types import InputError
@@ -99,6 +100,10 @@ def identity(encoder: Encoder | None) -> dict[str, str | None]:
 def _suits_a_pretrained_network(dataset: Dataset, kind: str) -> bool:
     """Whether the rows have free text, or are photographs."""
     if isinstance(dataset.reader, ArrayReader):
+        if isinstance(
+            dataset.x, Mapped
+        ):  # Embedding so many images takes hours: it must be asked for.
+            return False
         photographs = dataset.reader.kind == Kind.PHOTOGRAPHS and dataset.x.shape[3] in (1, 3, 4)
         return photographs and max(dataset.x.shape[1:3]) >= _SMALLEST_PHOTOGRAPH
     if not isinstance(dataset.x, Files):
@@ -126,8 +131,8 @@ def _with_images_as_files(dataset: Dataset) -> Dataset[Files]:
             f"`encoder` has no effect on an array of shape {dataset.x.shape}, which holds no "
             "images. Leave it out."
         )
-    x_test = None if dataset.x_test is None else Files(list(dataset.x_test), "image")
-    x = Files(list(dataset.x), "image")
+    x_test = None if dataset.x_test is None else Files(list(np.asarray(dataset.x_test)), "image")
+    x = Files(list(np.asarray(dataset.x)), "image")  # Views of a mapped file take no memory.
     return replace(dataset, x=x, x_test=x_test, reader=images.ImageFolderReader())
 
 

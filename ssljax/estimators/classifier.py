@@ -12,7 +12,7 @@ from sklearn.utils.validation import column_or_1d
 from ssljax.data import labels
 from ssljax.data.tasks import Classification
 from ssljax.estimators.estimator import Estimator, weights_of_labeled
-from ssljax.job import DEFAULT_MAX_ERROR, Job
+from ssljax.job import DEFAULT_MAX_ERROR
 from ssljax.study import trust
 from ssljax.types import UNLABELED, InputError
 
@@ -23,11 +23,14 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
     Args:
         method, metric, preset, augment, kind, encoder, finetune, steps: As the fields of `Job`.
         max_error: The most error among the trusted rows. None trusts no row.
-        model: A name, a Linen module or, for self-training, a scikit-learn classifier.
+        model: A name, a Linen module, a pair `(init, apply)` or, for self-training, a
+            scikit-learn classifier.
         optimizer: An Optax optimizer, in place of AdamW.
         settings: By short or full name, such as `{"model.dropout": 0.2}`.
         baseline: Whether to train the baseline that the verdict needs.
         unlabeled: What marks an unlabeled row in `y`, besides None and NaN.
+        validate_every, on_record, initial_weights: As the fields of `Job`.
+        tensorboard: A folder for TensorBoard's files.
         random_state: The seed.
 
     Attributes:
@@ -51,7 +54,7 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
         model: Any = None,
         optimizer: Any = None,
         preset: str = "default",
-        augment: str = "default",
+        augment: Any = "default",
         kind: str = "auto",
         encoder: str = "auto",
         finetune: int = 0,
@@ -60,14 +63,22 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
         baseline: bool = True,
         max_error: float | None = DEFAULT_MAX_ERROR,
         unlabeled: Any = UNLABELED,
+        initial_weights: Any = None,
+        validate_every: int | None = None,
+        on_record: Any = None,
+        tensorboard: Any = None,
         random_state: Any = 0,
     ) -> None:
         self.method, self.model, self.optimizer, self.preset = method, model, optimizer, preset
         self.augment, self.steps, self.settings, self.baseline = augment, steps, settings, baseline
         self.kind, self.encoder, self.finetune, self.metric = kind, encoder, finetune, metric
         self.max_error, self.unlabeled, self.random_state = max_error, unlabeled, random_state
+        self.initial_weights, self.validate_every = initial_weights, validate_every
+        self.on_record, self.tensorboard = on_record, tensorboard
 
-    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: Any, y: ArrayLike, groups: ArrayLike | None = None, validation: Any = None
+    ) -> Self:
         """Trains the method and its baseline.
 
         Args:
@@ -75,6 +86,8 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
                 images or of paths.
             y: A label for each row, or the marker of an unlabeled one.
             groups: Rows that share a value stay on one side of every split.
+            validation: Other rows and their labels, `(X, y)`. `validate_every` and the verdict
+                score them, and nothing trains on them.
 
         Returns:
             This estimator.
@@ -87,10 +100,7 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
         index = np.full(len(known), UNLABELED, np.int32)
         index[known] = codes
 
-        fields = self.get_params(deep=False)
-        del fields["unlabeled"], fields["random_state"]
-        fields |= {"settings": self.settings or {}, "max_error": self.max_error or 0}
-        job = Job(**fields, seed=self._seed())
+        job = self._job(validation=validation, max_error=self.max_error or 0)
         found = self._fit(job, X, groups, y=index, task=Classification.name, names=classes.tolist())
         self.classes_ = classes
         self.metric_ = found.predictor.task.metric

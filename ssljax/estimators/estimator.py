@@ -48,6 +48,19 @@ class Estimator(BaseEstimator):
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31))
 
+    def _job(self, validation: Any, max_error: float) -> Job:
+        """The job that the parameters stand for."""
+        if not (validation is None or isinstance(validation, tuple)):
+            raise InputError("`validation` takes other rows and their labels, as a tuple (X, y).")
+        fields = self.get_params(deep=False)
+        fields.pop("unlabeled", None)
+        del fields["random_state"]
+        if isinstance(folder := fields["tensorboard"], bool):
+            raise InputError("`tensorboard` takes the folder for its files, or None.")
+        fields |= {"settings": fields["settings"] or {}, "max_error": max_error}
+        fields |= {"tensorboard": folder is not None, "workdir": folder}
+        return Job(**fields, validation=validation, seed=self._seed())
+
     def _fit(self, job: Job, X: Any, groups: ArrayLike | None, **labels: Any) -> Findings:
         """Runs the pipeline. `labels` are the `y`, `task` and `names` of the data set."""
         dataset = self._read(job, X)

@@ -12,7 +12,6 @@ from sklearn.utils.validation import column_or_1d
 from ssljax.data import labels
 from ssljax.data.tasks import Regression
 from ssljax.estimators.estimator import Estimator, weights_of_labeled
-from ssljax.job import Job
 from ssljax.types import InputError
 
 
@@ -24,6 +23,8 @@ class SemiSupervisedRegressor(RegressorMixin, Estimator):
             consistency. `auto` blends the first with ridge regression, kernels and trees.
         encoder: As the field of `Job`. An array of images is embedded only if it names a model.
         settings: Those of the method, by short or full name.
+        model, augment, steps, validate_every, on_record, initial_weights: As the fields of `Job`.
+        tensorboard: A folder for TensorBoard's files.
         random_state: The seed.
 
     Attributes:
@@ -39,35 +40,44 @@ class SemiSupervisedRegressor(RegressorMixin, Estimator):
         self,
         method: str = "auto",
         *,
+        model: Any = None,
+        augment: Any = "default",
         encoder: str = "auto",
+        steps: int | None = None,
         settings: Mapping[str, Any] | None = None,
+        initial_weights: Any = None,
+        validate_every: int | None = None,
+        on_record: Any = None,
+        tensorboard: Any = None,
         random_state: Any = 0,
     ) -> None:
         self.method, self.settings, self.random_state = method, settings, random_state
-        self.encoder = encoder
+        self.model, self.augment, self.encoder, self.steps = model, augment, encoder, steps
+        self.initial_weights, self.validate_every = initial_weights, validate_every
+        self.on_record, self.tensorboard = on_record, tensorboard
 
-    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: Any, y: ArrayLike, groups: ArrayLike | None = None, validation: Any = None
+    ) -> Self:
         """Trains the method and its baseline.
 
         Args:
             X: An array, a sparse matrix or a DataFrame.
             y: A value for each row, or None or NaN.
             groups: Rows that share a value stay on one side of every split.
+            validation: Other rows and their labels, `(X, y)`. `validate_every` and the verdict
+                score them, and nothing trains on them.
 
         Returns:
             This estimator.
         """
         self._forget()
         values = _values(y)
-        job = Job(
-            method=self.method,
-            encoder=self.encoder,
-            settings=self.settings or {},
-            seed=self._seed(),
-            max_error=0,
-        )
         # Without a pretrained encoder, the pixels of an image are features like any others.
         self._flattens = self.encoder in ("auto", "none") and isinstance(X, np.ndarray)
+        if isinstance(validation, tuple):
+            validation = (self._flattened(validation[0]), *validation[1:])
+        job = self._job(validation=validation, max_error=0)
         found = self._fit(job, self._flattened(X), groups, y=values, task=Regression.name)
         blend = {
             r["candidate"]: r["weight"] for r in found.predictor.history.records if r.get("weight")

@@ -6,7 +6,7 @@ does not, beyond rounding.
 
 import functools
 import zlib
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -29,6 +29,18 @@ _T = TypeVar("_T")
 
 
 def of(
+    learner: Learner, optimizer: optax.GradientTransformation | None, problem: Problem
+) -> dict[str, Any]:
+    """The entries of a run's config that stand for whatever the user has put into `learner`."""
+    sizes = []
+    if optimizer or _parts(learner, models.OwnNetwork):
+        sizes += _of_model(learner.model, optimizer, problem)
+    for augment in _parts(learner, OwnAugment)[:1]:
+        sizes += _of_augment(augment, problem)
+    return {"fingerprint": sizes or None, "initial_weights": _of_initial_weights(learner)}
+
+
+def _of_model(
     model: models.Model, optimizer: optax.GradientTransformation | None, problem: Problem
 ) -> list[float]:
     """The sizes of the model's outputs for a few rows, and of the optimizer's updates over time."""
@@ -56,10 +68,8 @@ def of(
         return [float(size) for size in jax.jit(probe)(problem.head(_ROWS).data)]
 
 
-def of_augment(learner: Learner, problem: Problem) -> list[float] | None:
-    """The sizes of the weak and strong views of a few rows, if the user's functions make them."""
-    if not (own := _parts(learner, OwnAugment)):
-        return None
+def _of_augment(own: OwnAugment, problem: Problem) -> list[float]:
+    """The sizes of the weak and strong views of a few rows."""
     x = problem.head(_ROWS).data.inputs(jnp.arange(_VIEWS) % min(_ROWS, len(problem.x)))
     keys = jax.random.split(jax.random.key(0), len(x))
     # Each value has its own weight, so that flips and shifts show.
@@ -68,10 +78,10 @@ def of_augment(learner: Learner, problem: Problem) -> list[float] | None:
     def size(augment: Augment) -> float:
         return float(_size(weights * (jax.jit(jax.vmap(augment.__call__))(keys, x) - x)))
 
-    return [size(own[0].scaled(0.0)), size(own[0])]
+    return [size(own.scaled(0.0)), size(own)]
 
 
-def of_initial_weights(learner: Learner) -> str | None:
+def _of_initial_weights(learner: Learner) -> str | None:
     """A checksum of the weights that the learner starts from, if the user gave them."""
     leaves = jax.tree.leaves([gradient.initial for gradient in _parts(learner, Gradient)])
     crc = functools.reduce(lambda crc, x: zlib.crc32(np.ascontiguousarray(x).data, crc), leaves, 0)

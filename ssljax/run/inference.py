@@ -1,6 +1,7 @@
 """A model's outputs for any number of rows, with at most one compilation.
 
 The rows go through in blocks, so memory does not grow with them, and they may be memory-mapped.
+Each host predicts on its own devices, and several share out the rows of a large file.
 """
 
 import math
@@ -12,6 +13,7 @@ from jax import Array
 from numpy.typing import NDArray
 
 from ssljax import models
+from ssljax.data import mapped
 from ssljax.data.units import Units
 from ssljax.models.tabular import FittedOnHost
 from ssljax.numerics import blocks
@@ -38,11 +40,11 @@ def forward(
         return lambda rows: _in_blocks(on_host, rows, _CPU_ROWS)
 
     most = _CPU_ROWS if jax.default_backend() == "cpu" else _ACCELERATOR_ROWS
-    size = min(blocks.block_size(row_cost), most) * jax.device_count()
-    with devices.use():
+    size = min(blocks.block_size(row_cost), most) * jax.local_device_count()
+    with devices.use(jax.local_devices()):
         placed = (*devices.place((model, variables)), units.scaling(devices.place))
 
-    @devices.use()
+    @devices.use(jax.local_devices())
     def on_devices(rows: NDArray) -> NDArray:
         filled = units.stored(rows)[np.minimum(np.arange(size), len(rows) - 1)]
         return np.asarray(outputs(*placed, devices.place(filled, size)))[: len(rows)]
@@ -57,5 +59,4 @@ def outputs(model: models.Model, variables: PyTree, scaling: Scaling, x: PyTree)
 
 
 def _in_blocks(compute: Callable[[NDArray], NDArray], rows: NDArray, size: int) -> NDArray:
-    starts = range(0, len(rows), size)
-    return np.concatenate([compute(rows[start : start + size]) for start in starts])
+    return mapped.scan(lambda block: [compute(block)], rows, size)[0]

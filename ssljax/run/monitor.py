@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import shutil
 from collections.abc import Callable, Iterator, Sequence
+from numbers import Integral
 from pathlib import Path
 
 from ssljax.run import devices
@@ -27,6 +28,26 @@ class Monitor:
     tensorboard: bool = False
     workdir: str | None = None
     baseline: bool = False
+
+    def require_valid(self, validation: object) -> None:
+        """Refuses what cannot work, given the job's `validation`."""
+        if not (self.on_record is None or callable(self.on_record)):
+            raise InputError(f"`on_record` takes a function, and not {self.on_record!r:.80}.")
+        if not isinstance(self.tensorboard, bool):
+            raise InputError("`tensorboard` is True or False. Its files go to the `workdir`.")
+        is_pair = isinstance(validation, tuple) and len(validation) == 2
+        if not (validation is None or is_pair or isinstance(validation, Integral)):
+            raise InputError("`validation` takes a number of rows, or a tuple (rows, labels).")
+        if self.validate_every is None:
+            return
+        if not isinstance(self.validate_every, Integral) or self.validate_every < 1:
+            raise InputError(
+                f"`validate_every` is a number of steps from 1 up, and not {self.validate_every}."
+            )
+        if validation is None:
+            raise InputError(
+                "`validate_every` never looks at test rows. Give it some rows with `validation`."
+            )
 
     def require_unused(self, trainer: str) -> None:
         """Refuses to watch a `trainer` that takes no steps."""

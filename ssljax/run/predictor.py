@@ -23,6 +23,7 @@ from ssljax.data.problem import Problem
 from ssljax.data.tasks import Classification, Task
 from ssljax.data.units import Units
 from ssljax.encoders.pretrained import cache
+from ssljax.models.functions import as_module
 from ssljax.run import descriptions, documents, inference, migration
 from ssljax.run.history import History
 from ssljax.run.trust import Trust, any_of
@@ -207,12 +208,12 @@ class Predictor:
         partial.rename(folder)
 
     @classmethod
-    def load(cls, folder: str | Path, module: nn.Module | None = None) -> Self:
+    def load(cls, folder: str | Path, module: Any = None) -> Self:
         """Opens a saved model. It runs no code from the files.
 
         Args:
             folder: The workdir of a finished run, or its `model` folder.
-            module: Your own Linen module, if the model was trained with one.
+            module: Your own Linen module or pair `(init, apply)`, if it was trained with one.
 
         Returns:
             The model, ready to predict.
@@ -226,7 +227,7 @@ class Predictor:
         if not (folder / "model.json").is_file():
             raise InputError(f"{folder} holds no model. Give the workdir of a finished run.")
         try:
-            loaded = cls._restore(folder, module)
+            loaded = cls._restore(folder, as_module(module))
             # This finds arrays that do not fit the description, and leaves nothing to compile.
             outputs = loaded._outputs(np.zeros((1, *loaded.row_shape), np.float32))
             if outputs.shape != (1, loaded.task.num_outputs):

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from ssljax.data import pictures
 from ssljax.data.dataset import Features, Files
 from ssljax.data.kinds import Kind
-from ssljax.data.limits import require_within
 from ssljax.encoders.pretrained import families, stream
 from ssljax.encoders.pretrained.checkpoint import Checkpoint
 from ssljax.encoders.pretrained.images import ImageEmbedder
@@ -60,7 +59,6 @@ class EmbeddedFiles:
 
     def encode(self, rows: Files) -> Features:
         """The embeddings, `float32[N, width]`. A silent clip counts as unusual."""
-        require_within(len(rows) * self.width, "values (rows times features)", "The data")
         if isinstance(self.embedder, ImageEmbedder):
             _require_same_scale(rows.items, self.embedder.deep_range)
         embeddings = stream.embed(self.embedder, rows.items)

@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from ssljax.data.dataset import Features
 from ssljax.data.kinds import Kind
-from ssljax.data.limits import require_within
 from ssljax.data.tables.table import Table
 from ssljax.encoders.columns import Columns
-from ssljax.encoders.pretrained import families, language, stream
+from ssljax.encoders.pretrained import families, gathering, language, stream
 from ssljax.encoders.pretrained.checkpoint import Checkpoint
 from ssljax.encoders.pretrained.text import TextEmbedder
 from ssljax.types import InputError
@@ -82,7 +81,6 @@ class EmbeddedTable:
 
     def encode(self, rows: Table) -> Features:
         """The features, `float32[N, D]`. An empty cell gets the embedding of an empty text."""
-        require_within(len(rows) * len(self.unscaled), "values (rows times features)", rows.source)
         others = self.others.encode(rows)
         parts, unusual, notes = [], dict(others.unusual), list(others.notes)
         for column in self.texts:
@@ -97,4 +95,4 @@ class EmbeddedTable:
                     sentence = f"The column {column!r} is blank, which it never was in training"
                     unusual[sentence] = blank
             notes += embeddings.notes
-        return Features(np.hstack([*parts, others.x]), unusual, notes)
+        return Features(gathering.side_by_side([*parts, others.x]), unusual, notes)
