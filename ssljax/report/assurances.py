@@ -35,7 +35,7 @@ def describe(result: dict[str, Any]) -> list[str]:
         )
     if (found := trust.get("resemblance")) in _RESEMBLANCES:
         lines.append(_RESEMBLANCES[found])
-    return lines + (_trusted(trust) if result["task"] == Classification.name else _intervals(trust))
+    return (_trusted(trust) if result["task"] == Classification.name else _intervals(trust)) + lines
 
 
 def doubts(found: Mapping[str, NDArray], task: Task) -> list[str]:
@@ -82,5 +82,5 @@ def _trusted(trust: dict[str, Any]) -> list[str]:
         return [line]
     names = ", ".join(map(repr, classes[:_LISTED_CLASSES]))
     if len(classes) > _LISTED_CLASSES:
-        names += f" or {len(classes) - _LISTED_CLASSES:,} more classes"
+        names += f" or {len(classes) - _LISTED_CLASSES:,} more"
     return [line, f"No prediction of {names} is trusted: a rare class must show the bound alone."]

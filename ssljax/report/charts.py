@@ -1,139 +1,116 @@
-"""The report's curves, as SVG images. No text of the user's enters them."""
+"""Where a chart's points and ticks lie. `charts.html` draws them as SVG."""
 
-import base64
-import io
-from collections.abc import Mapping, Sequence
+import dataclasses
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter, StrMethodFormatter
-from numpy.typing import NDArray
-from PIL import Image
+from numpy.typing import ArrayLike, NDArray
 
-from ssljax.run.history import Record
+_MOST_POINTS = 500
+_MARGIN = 0.04  # Of an axis's range, at each end.
 
-_RUN, _BASELINE, _WRONG, _UNKNOWN = "#1f6fb2", "#8a8a8a", "#d9730d", "#b9cfe3"
-_TERMS = {
-    "cross_entropy": "Cross-entropy",
-    "consistency": "Consistency",
-    "reconstruction": "Reconstruction",
-    "hinge": "Hinge loss of the labeled rows",
-    "hat": "Hat loss of the unlabeled rows",
-    "discriminator": "Real or generated",
-    "generator": "Feature matching",
-}
+Scale = Literal["linear", "log", "percent"]
 
 
-def losses(run: Sequence[Record], baseline: Sequence[Record]) -> dict[str, str]:
-    """An image for each term of the loss, under its title."""
-    logged = {name for record in run for name in record}
-    terms = {name: title for name, title in _TERMS.items() if name in logged}
-    if not terms and "loss" in logged:
-        terms = {"loss": "Loss"}
-    images = {}
-    for name, title in terms.items():
-        axes = _axes("Step")
-        for label, records, color in (
-            ("labels alone", baseline, _BASELINE),
-            ("this run", run, _RUN),
-        ):
-            if points := [(r["step"], r[name]) for r in records if r.get(name, 0) > 0]:
-                marker = "o" if len(points) < 5 else ""
-                axes.plot(*zip(*points, strict=True), color=color, marker=marker, label=label)
-        if axes.lines:
-            _log_scale(axes)
-            images[title] = _image(axes)
-    return images
+class Series(NamedTuple):
+    """Points under one `label`. Their `color` is a variable of the stylesheet."""
+
+    label: str
+    x: ArrayLike
+    y: ArrayLike
+    color: str = "blue"
+    style: Literal["line", "dashes", "dots"] = "line"
 
 
-def accuracy_by_round(rounds: Sequence[Record], baseline: float | None) -> str:
-    axes = _axes("Round")
-    if baseline is not None:
-        axes.axhline(baseline, color=_BASELINE, linestyle="--", label="labels alone, at the end")
-    numbers, accuracies = ([r[key] for r in rounds] for key in ("round", "test_accuracy"))
-    axes.plot(numbers, accuracies, "o-", color=_RUN, label="this run")
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    return _image(axes)
+class Tick(NamedTuple):
+    place: float
+    text: str
 
 
-def objective(rounds: Sequence[Record]) -> str:
-    axes = _axes("Round")
-    numbers, values = ([r[key] for r in rounds] for key in ("round", "objective"))
-    axes.plot(numbers, values, "o-", color=_RUN, label="this run")
-    return _image(axes)
+@dataclasses.dataclass(frozen=True)
+class Chart:
+    """All coordinates, the series' too, run from 0 to 1 along their axis."""
+
+    title: str
+    x_title: str
+    y_title: str
+    x_ticks: list[Tick]
+    y_ticks: list[Tick]
+    series: list[Series]
 
 
-def predicted_against_true(predicted: NDArray, true: NDArray) -> str:
-    """A regression's predictions, for up to 1,000 rows."""
-    axes, every = _axes("True value"), len(true) // 1000 + 1
-    axes.axline(
-        (true.min(), true.min()), slope=1, color=_BASELINE, linestyle="--", label="no error"
+def plot(
+    title: str,
+    x_title: str,
+    series: Sequence[Series],
+    y_scale: Scale = "linear",
+    y_title: str = "",
+) -> Chart:
+    """Fits the axes to the series. A long one is thinned, and an empty one is left out."""
+    thinned = [s._replace(x=_thinned(s.x), y=_thinned(s.y)) for s in series if np.size(s.x)]
+    xs, ys = np.hstack([s.x for s in thinned]), np.hstack([s.y for s in thinned])
+    x_axis = _Axis(xs.min(), xs.max())
+    y_axis = _Axis(ys.min(), ys.max(), log=y_scale == "log")
+    return Chart(
+        title=title,
+        x_title=x_title,
+        y_title=y_title,
+        x_ticks=x_axis.ticks(whole=bool(np.all(xs % 1 == 0))),
+        y_ticks=y_axis.ticks(whole=bool(np.all(ys % 1 == 0)), percent=y_scale == "percent"),
+        series=[s._replace(x=x_axis.place(s.x), y=y_axis.place(s.y)) for s in thinned],
     )
-    axes.plot(true[::every], predicted[::every], ".", color=_RUN, alpha=0.5, label="a row")
-    axes.set_ylabel("Predicted value")
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(4))
-        axis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
-    return _image(axes)
 
 
-def sheet(images: NDArray) -> str:
-    """Up to 64 images `[N, H, W, channels]` from 0 to 1, in rows of 16."""
-    columns = min(len(images), 16)
-    images = np.pad(
-        images[: min(len(images), 64) // columns * columns], [(0, 0), (1, 1), (1, 1), (0, 0)]
-    )
-    grid = np.vstack([np.hstack(list(row)) for row in np.split(images, len(images) // columns)])
-    pixels = np.round(255 * (grid if grid.shape[2] == 3 else grid.mean(axis=2))).astype(np.uint8)
-    png = io.BytesIO()
-    Image.fromarray(pixels).save(png, "PNG")
-    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
+def round_numbers(low: float, high: float, most: int, whole: bool = False) -> NDArray:
+    """Evenly spaced round numbers from `low` to `high`, with at most so many steps between them.
+
+    Example:
+        >>> round_numbers(3, 47, most=5).tolist()
+        [10.0, 20.0, 30.0, 40.0]
+    """
+    least = max((high - low) / most, float(whole))
+    if least == 0:
+        return np.array([low])
+    steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(least))
+    step = steps[np.argmax(steps >= least)]
+    return step * np.arange(np.ceil(low / step), np.floor(high / step) + 1) + 0.0
 
 
-def added_by_round(rounds: Sequence[Record]) -> str:
-    axes = _axes("Round")
-    parts: Mapping[tuple[str, str], list[int]] = {
-        ("right", _RUN): [r["correct"] for r in rounds],
-        ("wrong", _WRONG): [r["checked"] - r["correct"] for r in rounds],
-        ("true class unknown", _UNKNOWN): [r["added"] - r["checked"] for r in rounds],
-    }
-    bottom = [0] * len(rounds)
-    for (label, color), counts in parts.items():
-        if any(counts):
-            axes.bar([r["round"] for r in rounds], counts, 0.8, bottom, color=color, label=label)
-            bottom = [a + b for a, b in zip(bottom, counts, strict=True)]
-    _whole_numbers(axes, "y")
-    return _image(axes)
+def number(value: float) -> str:
+    """With commas, and without the noise that arithmetic leaves in the last digits."""
+    return f"{value:,.12g}"
 
 
-def _axes(x_label: str) -> Axes:
-    axes = Figure(figsize=(4.6, 2.9), layout="constrained").subplots()
-    axes.set_xlabel(x_label)
-    axes.spines[["top", "right"]].set_visible(False)
-    _whole_numbers(axes, "x")
-    return axes
+class _Axis(NamedTuple):
+    least: float
+    most: float
+    log: bool = False
+
+    def place(self, values: ArrayLike) -> NDArray:
+        scale = np.log if self.log else np.asarray
+        low, high = scale([self.least, self.most])
+        if low == high:
+            return np.full(np.shape(values), 0.5)
+        return _MARGIN + (1 - 2 * _MARGIN) * (scale(values) - low) / (high - low)
+
+    def ticks(self, whole: bool, percent: bool = False) -> list[Tick]:
+        if self.log and self.most > 10 * self.least:
+            powers = 10 ** np.arange(np.floor(np.log10(self.least)), np.log10(self.most) + 1)
+            if self.most < 300 * self.least:
+                powers = np.outer(powers, [1, 2, 5]).ravel()
+            values = powers[:: len(powers) // 13 + 1]
+        else:
+            margin = _MARGIN * (self.most - self.least) * (not self.log)
+            steps = 3 if max(abs(self.least), self.most) >= 1e6 else 6  # Long numbers need room.
+            values = round_numbers(self.least - margin, self.most + margin, steps, whole)
+        return [
+            Tick(place, f"{100 * value:.4g}%" if percent else number(value))
+            for value, place in zip(values, self.place(values), strict=True)
+            if 0 <= place <= 1
+        ]
 
 
-def _log_scale(axes: Axes) -> None:
-    """With plain numbers, and enough of them if the curves span little."""
-    axes.set_yscale("log")
-    low, high = axes.get_ylim()
-    steps = (1,) if high > 300 * low else (1, 2, 5) if high > 8 * low else range(1, 10)
-    axes.yaxis.set_major_locator(LogLocator(subs=steps))
-    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    axes.minorticks_off()
-
-
-def _whole_numbers(axes: Axes, name: str) -> None:
-    axis = getattr(axes, f"{name}axis")
-    axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-
-
-def _image(axes: Axes) -> str:
-    axes.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderpad=0)
-    svg = io.BytesIO()
-    assert isinstance(axes.figure, Figure)
-    axes.figure.savefig(svg, format="svg", metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+def _thinned(values: ArrayLike) -> NDArray:
+    values = np.asarray(values, float)
+    return values[np.linspace(0, len(values) - 1, min(len(values), _MOST_POINTS)).astype(int)]

@@ -79,6 +79,6 @@ def write(
     else:
         content = documents.read(folder / _RESULT, upgrade=migration.result)
     if is_missing("report.html"):
-        page.write(folder / "report.html", content, findings)
+        page.write(folder / "report.html", content, findings, dataset)
     if is_missing(_RESULT):
         documents.write(folder / _RESULT, content)

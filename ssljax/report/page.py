@@ -1,73 +1,107 @@
 """`report.html`: one page about a run, which needs no other file, script or network."""
 
-import collections
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
-import numpy as np
-
+from ssljax.data import metrics
+from ssljax.data.dataset import Dataset
 from ssljax.data.tasks import Classification
-from ssljax.report import charts, sentences, templates
-from ssljax.run import documents
-from ssljax.study.judge import Findings, Outputs
+from ssljax.report import (
+    assurances,
+    charts,
+    curves,
+    examples,
+    headline,
+    row_map,
+    sentences,
+    tallies,
+    templates,
+)
+from ssljax.report.charts import Chart, Series
+from ssljax.run import display, documents
+from ssljax.study import scorecard
+from ssljax.study.judge import Findings
 
-_MOST_MATRIX_CLASSES = 30  # Beyond this, the page lists the commonest mistakes.
-_LISTED_MISTAKES = 20
+_MOST_MATRIX_CLASSES = 20  # Beyond this, the page lists the commonest mistakes.
 
 
-def write(path: Path, result: dict[str, Any], findings: Findings) -> None:
+def write(
+    path: Path,
+    result: dict[str, Any],
+    findings: Findings,
+    dataset: Dataset,
+    suspects: Any = None,
+) -> None:
     """Writes the page for `result`, the content of `result.json`."""
-    history, task = findings.predictor.history, findings.problem.task
-    test_name, records = sentences.test_name(result), history.records
-    curves = charts.losses(records, findings.baseline.history.records if findings.baseline else [])
-    if iterations := [r for r in records if "objective" in r]:
-        curves["EM's objective, for each row"] = charts.objective(iterations)
-        if findings.test and len(iterations) > 1:
-            image = charts.accuracy_by_round(iterations, result["baseline_accuracy"])
-            curves[f"{test_name} accuracy"] = image
-    rounds = [r for r in records if "round" in r] if result["pseudo_labels"] else []
-    selection = {"Rows added after each round": charts.added_by_round(rounds)} if rounds else {}
-    if rounds and findings.test:
-        image = charts.accuracy_by_round(rounds, result["baseline_accuracy"])
-        selection[f"{test_name} accuracy"] = image
-    samples = None
-    if history.samples is not None and findings.problem.kind.is_grid:
-        samples = charts.sheet(history.samples)
-
-    # The rows whose mistakes are shown.
-    checked, checked_name = findings.test, f"{test_name} rows"
-    if checked is None:
-        checked, checked_name = findings.held_out, "Held-out labels"
-    mistakes: dict[str, Any] = dict.fromkeys(("matrix", "mistakes", "scatter"))
-    if checked and isinstance(task, Classification):
-        mistakes |= _confusions(checked, task.num_outputs)
-    elif checked:
-        mistakes["scatter"] = charts.predicted_against_true(task.decide(checked.run), checked.y)
-
+    if "scorecard" not in result:  # The result is an earlier release's.
+        result = result | {"scorecard": scorecard.of(findings)}
+    task, seed, spell = findings.predictor.task, result["seed"], display.spelling.get()
     page = templates.render(
         "page.html",
         result=result,
-        findings=sentences.findings(result),
-        scores=sentences.scores(result),
-        test_name=test_name,
-        checked_name=checked_name,
-        classes=task.classes if isinstance(task, Classification) else (),
-        curves=curves,
-        rounds=rounds,
-        candidates=[r for r in records if "candidate" in r],
-        samples=samples,
-        selection=selection,
-        **mistakes,
+        name=PurePath(result["config"]["data"]).name,
+        own=dataset.own,
+        num_classes=task.num_outputs if isinstance(task, Classification) else 0,
+        headline=headline,
+        metric_titles=metrics.TITLES,
+        scores={name: sentences.scores(result, name) for name in metrics.TITLES},
+        warnings=list(map(spell, result["warnings"])),
+        assurances=list(map(spell, assurances.describe(result))),
+        shares=tallies.shares(findings),
+        map=row_map.of(findings, seed),
+        examples=examples.of(findings, dataset, suspects, seed),
+        progress=_progress(result),
+        **_mistakes(findings),
+        **_training(result, findings),
     )
     documents.write_text(path, page)
 
 
-def _confusions(rows: Outputs, size: int) -> dict[str, Any]:
-    """The matrix with a row for each true class or, for many classes, its largest mistakes."""
-    truth, predicted = rows.y, rows.run.argmax(axis=1)
-    if size <= _MOST_MATRIX_CLASSES:
-        matrix = np.bincount(truth * size + predicted, minlength=size**2).reshape(size, size)
-        return {"matrix": matrix.tolist()}
-    wrong = truth != predicted
-    pairs = collections.Counter(zip(truth[wrong].tolist(), predicted[wrong].tolist(), strict=True))
-    return {"mistakes": pairs.most_common(_LISTED_MISTAKES)}
+def _mistakes(findings: Findings) -> dict[str, Any]:
+    """The confusions between classes, or a regression's predictions beside the true values."""
+    shown: dict[str, Any] = {"matrix": None, "mistakes": [], "scatter": None, "weighted": False}
+    if (found := scorecard.evidence(findings)) is None:
+        return shown
+    task, rows = findings.predictor.task, found[1]
+    if isinstance(task, Classification):
+        matrix = tallies.confusion(task, rows)
+        return shown | {
+            "matrix": matrix.tolist() if len(matrix) <= _MOST_MATRIX_CLASSES else None,
+            "mistakes": tallies.mistakes(task, matrix),
+            "weighted": rows.weights is not None,
+        }
+    predicted = task.decide(rows.run)
+    ends = [min(rows.y.min(), predicted.min()), max(rows.y.max(), predicted.max())]
+    series = [
+        Series("a row", rows.y, predicted, style="dots"),
+        Series("no error", ends, ends, color="gray", style="dashes"),
+    ]
+    title = "The predicted against true values"
+    return shown | {"scatter": charts.plot(title, "True value", series, y_title="Predicted")}
+
+
+def _progress(result: dict[str, Any]) -> Chart | None:
+    """The scores of the rounds of labeling, as far as they can be compared with this one's."""
+    rounds = (result.get("labeling") or {}).get("rounds", [])
+    alike = [r for r in rounds if r["score"] is not None and r["metric"] == result["metric"]]
+    if len(alike) < 2:
+        return None
+    series = Series("a round", [r["labels"] for r in alike], [r["score"] for r in alike])
+    scale: charts.Scale = "percent" if result["metric"] in headline.PERCENTAGES else "linear"
+    return charts.plot("The score after each round", "Labels", [series], scale)
+
+
+def _training(result: dict[str, Any], findings: Findings) -> dict[str, Any]:
+    """What a researcher looks for."""
+    history, test_name = findings.predictor.history, headline.test_name(result)
+    records = history.records
+    baseline = findings.baseline.history.records if findings.baseline else []
+    samples = history.samples if findings.problem.kind.is_grid else None
+    return {
+        "step_curves": curves.by_step(records, baseline, result["metric"]),
+        "round_curves": curves.by_round(records, result, test_name),
+        "rounds": [r for r in records if "round" in r] if result["pseudo_labels"] else [],
+        "stopping": sentences.stopping(result),
+        "candidates": [r for r in records if "candidate" in r],
+        "samples": None if samples is None else curves.sheet(samples),
+    }

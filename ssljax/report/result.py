@@ -6,6 +6,7 @@ from typing import Any
 import jax
 
 from ssljax import hyperparameters
+from ssljax.study import scorecard
 from ssljax.study.judge import Findings
 
 _PACKAGES = {name: name for name in ("ssljax", "jax", "jaxlib", "flax", "optax", "numpy")}
@@ -40,6 +41,7 @@ def of(findings: Findings, config: dict[str, Any]) -> dict[str, Any]:
         "baseline_transductive_metrics": baseline_hidden,
         "held_out_metrics": held_out,
         "baseline_held_out_metrics": baseline_held_out,
+        "scorecard": scorecard.of(findings),
         **findings.verdict.as_json(),
         "trust": findings.trust_basis,
         "warnings": findings.warnings,

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ssljax.data import metrics
 from ssljax.data.dataset import Dataset
-from ssljax.data.metrics import TITLES
 from ssljax.data.problem import Problem
 from ssljax.data.tasks import Regression
-from ssljax.report import assurances
+from ssljax.report import assurances, headline
 
 _LISTED_CLASSES = 10
 _STOP_REASONS = {
@@ -48,47 +48,46 @@ def opening(config: dict[str, Any], folder: Path) -> str:
 
 
 def closing(result: dict[str, Any], folder: Path, has_predictions: bool) -> str:
-    """The lines that close a run."""
-    lines = []
-    for score in scores(result):
-        lines.append(f"{score.title:<22}{score.run:>7}  {result['method']}")
+    """The lines that close a run. They lead as the report does."""
+    names = [result["metric"]]
+    if result["config"].get("imbalance") or result["config"].get("open_set"):
+        names.append("balanced_accuracy")
+    table = [score for name in dict.fromkeys(names) for score in scores(result, name)]
+    width = max((len(score.title) for score in table), default=0)
+    lines = ["", *headline.describe(result)]
+    for score in table:
+        lines.append(f"  {score.title:<{width}} {score.run:>7}  {result['method']}")
         if score.baseline:
-            lines.append(f"{score.title:<22}{score.baseline:>7}  labels alone")
-    lines += findings(result)
+            lines.append(f"  {score.title:<{width}} {score.baseline:>7}  labels alone")
+    lines += [*result["warnings"], result["verdict_sentence"]]
+    if stop := stopping(result):
+        lines.append(stop)
+    lines += assurances.describe(result)
     if has_predictions:
         lines.append(f"Predictions: {folder / 'predictions.csv'}")
     return "\n".join([*lines, f"Report: {folder / 'report.html'}"])
 
 
-def scores(result: dict[str, Any]) -> list[Score]:
+def scores(result: dict[str, Any], metric: str) -> list[Score]:
     """On the test rows and on hidden labels, or where there are neither on held-out labels."""
-    metric = result["metric"]
-    name, form = TITLES[metric], "{:.3f}" if metric == "r2" else "{:.2%}"
     kinds = {
-        test_name(result): ("test_metrics", "baseline_metrics"),
+        headline.test_name(result): ("test_metrics", "baseline_metrics"),
         "Transductive": ("transductive_metrics", "baseline_transductive_metrics"),
     }
     if not any(result[key] for key, _ in kinds.values()):
         kinds = {"Held-out": ("held_out_metrics", "baseline_held_out_metrics")}
     return [
         Score(
-            f"{kind} {name}",
-            form.format(result[key][metric]),
-            form.format(result[alone][metric]) if result[alone] else None,
+            f"{kind} {metrics.TITLES[metric]}",
+            headline.score(result[key][metric], metric),
+            headline.score(result[alone][metric], metric) if result[alone] else None,
         )
         for kind, (key, alone) in kinds.items()
         if metric in result[key]
     ]
 
 
-def findings(result: dict[str, Any]) -> list[str]:
-    """The verdict first, then whatever else the reader should know."""
-    lines = [result["verdict_sentence"], *result["warnings"]]
-    if reason := _STOP_REASONS.get(result["stop_reason"]):
-        lines.append(f"Self-training stopped because {reason}.")
-    return lines + assurances.describe(result)
-
-
-def test_name(result: dict[str, Any]) -> str:
-    """What to call the rows that the test metrics are of."""
-    return "Validation" if result["config"]["validation"] else "Test"
+def stopping(result: dict[str, Any]) -> str | None:
+    """Why self-training stopped, if that is what ran."""
+    reason = _STOP_REASONS.get(result["stop_reason"])
+    return reason and f"Self-training stopped because {reason}."

@@ -1,15 +1,23 @@
+import base64
+import io
 import json
+import re
 from html.parser import HTMLParser
 
 import numpy as np
 import pytest
+from PIL import Image
 from sklearn.metrics import confusion_matrix
+from sklearn.neighbors import KNeighborsClassifier
 
 from ssljax.job import Job
+from ssljax.numerics import layout
+from ssljax.report import charts
 from ssljax.run.predictor import Predictor
 from ssljax.training import train
 
 HOSTILE = np.array(["<script>alert(1)</script>", "<b>é", '"><img src=x> $^{{ 7*7 }}$'])
+NEAREST = {"method": "supervised", "model": "knn"}
 
 
 class Page(HTMLParser):
@@ -18,7 +26,8 @@ class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
         self.tags, self.addresses, self.text, self.tables, self._cell = set(), [], "", {}, None
-        self.feed(path.read_text(encoding="utf-8"))
+        self.source = path.read_text(encoding="utf-8")
+        self.feed(self.source)
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
@@ -37,7 +46,7 @@ class Page(HTMLParser):
 
     def handle_endtag(self, tag):
         if tag in ("td", "th"):
-            self._rows[-1].append(self._cell)
+            self._rows[-1].append(self._cell.strip())
             self._cell = None
 
 
@@ -52,48 +61,101 @@ def test_a_self_training_report_has_the_run_s_figures_and_keeps_text_as_text(tmp
     y_test = np.where(np.arange(60) < 7, 0, y_test)  # Mistakes on one side of the diagonal.
     arrays = {"x": x, "y": HOSTILE[y], "x_test": x_test, "y_test": HOSTILE[y_test]}
     flags = {"labels": 9, "method": "self_training", "model": "logistic", "steps": 200}
-    result, page = report(tmp_path, arrays, "<i>.npz", **flags)
+    result, page = report(tmp_path, arrays, "<u>.npz", **flags)
 
-    assert not page.tags & {"script", "i"}
-    assert sum(a.startswith("data:image/svg") for a in page.addresses) == 3
-    assert all(address.startswith("data:") for address in page.addresses)
+    assert not page.tags & {"script", "u", "img"}
+    assert "<b>é" not in page.source
+    assert page.addresses == ["data:,"]
+    assert page.source.count('aria-label="Chart: ') == 3
     assert f"{result['test_accuracy']:.2%}Test accuracy" in page.text
     assert f"{result['baseline_accuracy']:.2%}With the labels alone" in page.text
     assert result["verdict_sentence"] in page.text
 
-    header, *rows = page.tables["confusion"]
-    assert header[1:4] == [row[0] for row in rows] == sorted(HOSTILE)
-    predicted = Predictor.load(tmp_path / "run" / "model").predict(x_test)
-    expected = confusion_matrix(HOSTILE[y_test], predicted)
-    assert [[int(n) for n in row[1:4]] for row in rows] == expected.tolist() != expected.T.tolist()
+    _, *rows = page.tables["confusion"]
+    assert [row[0] for row in rows] == [f"{n}\xa0{c}" for n, c in enumerate(sorted(HOSTILE), 1)]
+    model = Predictor.load(tmp_path / "run" / "model")
+    expected = confusion_matrix(HOSTILE[y_test], model.predict(x_test))
+    assert [[int(n) for n in row[1:]] for row in rows] == expected.tolist() != expected.T.tolist()
+    assert page.tables["classes"][1][:2] == [f"{HOSTILE[0]} 20 of 24 found", "83% 64\N{EN DASH}93%"]
+    assert {row[1] for row in page.tables["shares"][1:]} == {"33% (27)"}
 
     records = map(json.loads, (tmp_path / "run" / "metrics.jsonl").read_text().splitlines())
     added = [record["added"] for record in records if "round" in record]
     assert [int(row[2]) for row in page.tables["rounds"][1:]] == added
 
 
-@pytest.mark.parametrize(
-    ("flags", "images"),
-    [
-        ({"method": "pi", "model": "logistic", "steps": 20}, 2),
-        ({"method": "supervised", "model": "knn"}, 0),
-    ],
-)
-def test_without_a_test_set_the_report_claims_no_accuracy(tmp_path, blobs, flags, images):
+def test_a_model_that_calls_every_loan_good_is_not_praised(tmp_path, blobs, capsys):
+    y = np.where(np.arange(90) < 2, "bad", "good")
+    y_test = np.where(np.arange(60) < 3, "bad", "good")
+    arrays = {"x": blobs(90)[0], "y": y, "x_test": blobs(60, seed=1)[0], "y_test": y_test}
+    result, page = report(tmp_path, arrays, metric="accuracy", **NEAREST)
+    assert result["test_accuracy"] == 0.95
+    for text in (capsys.readouterr().out, page.text):
+        lead = text[text.index("On 60 test rows") : text.index("95.00%")]
+        assert "always answers 'good'" in lead
+        assert "It finds 0 of 3 rows of the class 'bad'." in lead
+    assert "Do not rely on predictions.csv" in page.text
+
+
+def test_without_a_test_set_held_out_labels_give_the_headline_and_the_matrix(tmp_path, blobs):
     x, y = blobs(90)
-    _, page = report(tmp_path, {"x": x, "y": y}, labels=9, **flags)
+    result, page = report(tmp_path, {"x": x, "y": np.where(np.arange(90) < 72, y, -1)}, **NEAREST)
+    count = result["trust"]["held_out"]
+    assert f"On {count} held-out labels, the model's accuracy is 100% (95% interval 9" in page.text
     assert "Test accuracy" not in page.text
-    assert "Transductive accuracy" in page.text
-    assert not page.tables
-    assert sum(address.startswith("data:image") for address in page.addresses) == images
+    assert sum(int(n) for row in page.tables["confusion"][1:] for n in row[1:]) == count
+    assert page.source.count("<circle") == 90
+    assert page.source.count('stroke="#000"') == 72
+
+
+def test_with_no_label_to_spare_the_report_claims_no_score_and_shows_pictures(tmp_path):
+    y = np.arange(30) % 2
+    x = np.random.default_rng(0).integers(0, 50, (30, 8, 8, 1), np.uint8)
+    x[y == 1, :4] += 200
+    x[y == 0, 4:] += 200
+    _, page = report(tmp_path, {"x": x, "y": np.where(np.arange(30) < 6, y, -1)}, **NEAREST)
+    assert "How good the model is was not measured" in page.text
+    assert page.tables.keys() == {"shares"}
+    pattern = r"<bdi>(\d)</bdi></b>\s*<small>Row (\d+).*?base64,([^\"]+)"
+    sure = re.findall(pattern, page.source, re.DOTALL)
+    assert len(sure) == 6
+    for answer, row, picture in sure:
+        assert int(answer) == y[int(row)]
+        image = Image.open(io.BytesIO(base64.b64decode(picture))).convert("L")
+        np.testing.assert_array_equal(image, x[int(row), ..., 0])
 
 
 def test_many_classes_get_a_list_of_mistakes(tmp_path):
     x, y = np.eye(40), np.arange(40)
     arrays = {"x": x, "y": y, "x_test": x[[5, 5, 6, 9]], "y_test": [30, 30, 2, 9]}
-    flags = {"method": "supervised", "model": "knn", "settings": {"neighbors": 1}}
-    flags["task"] = "classification"
-    _, page = report(tmp_path, arrays, **flags)
-    assert page.tables.keys() == {"mistakes"}
+    _, page = report(tmp_path, arrays, task="classification", settings={"neighbors": 1}, **NEAREST)
+    assert "confusion" not in page.tables
     assert page.tables["mistakes"][1:] == [["30", "5", "2"], ["2", "6", "1"]]
+    assert [len(page.tables[name]) - 1 for name in ("classes", "classes_rest")] == [10, 30]
     assert "every row has a label" in page.text
+
+
+@pytest.mark.parametrize(
+    ("values", "scale", "ticks"),
+    [
+        ([0.5, 0.75], "percent", ["50%", "55%", "60%", "65%", "70%", "75%"]),
+        ([0.01, 10], "log", ["0.01", "0.1", "1", "10"]),
+        ([0, 2], "linear", ["0", "1", "2"]),
+        ([-0.3, 0.1], "linear", ["-0.3", "-0.2", "-0.1", "0", "0.1"]),
+    ],
+)
+def test_a_chart_s_ends_lie_on_their_ticks(values, scale, ticks):
+    chart = charts.plot("", "", [charts.Series("", [1, 2], values)], scale)
+    assert [tick.text for tick in chart.y_ticks] == ticks
+    assert chart.series[0].y == pytest.approx([chart.y_ticks[0].place, chart.y_ticks[-1].place])
+
+
+def test_the_map_keeps_more_clusters_apart_than_a_plane_could_by_projection():
+    y = np.arange(200) % 10
+    x = 8 * np.eye(10)[y] + np.random.default_rng(0).normal(size=(200, 10))
+    places = layout.tsne(x, seed=0)
+    assert KNeighborsClassifier(10).fit(places, y).score(places, y) == 1
+
+
+def test_equal_rows_get_a_place_on_the_map():
+    assert np.isfinite(layout.tsne(np.ones((10, 3)), seed=0)).all()
