@@ -34,7 +34,6 @@ _IMAGE_AUGMENTS: dict[str, augment.Augment] = {
 AUGMENTS = ("default", *_IMAGE_AUGMENTS, "none")
 _LINEAR = ("logistic", "fourier")
 _MOST_STREAMED_NEIGHBORS = 200_000
-_DECAYS = ("decay", "fairness_decay")
 
 _T = TypeVar("_T")
 
@@ -285,5 +284,6 @@ def _with_total_steps(learner: Learner, steps: int) -> Learner:
 def _with_scaled_decay(learner: Learner, given: list[str]) -> Learner:
     """Moving averages remember a hundredth of the run. The usual 0.999 suits a million steps."""
     decay = round(1 - 100 / min(max(learner.plan.round_steps, 1000), 100_000), 4)
-    unset = set(_DECAYS) - set(map(hyperparameters.short_name, given))
-    return hyperparameters.override_where_present(learner, dict.fromkeys(unset, decay))
+    scaled = {"decay": decay, "fairness_decay": decay, "total_steps": learner.plan.round_steps}
+    unset = set(scaled) - set(map(hyperparameters.short_name, given))
+    return hyperparameters.override_where_present(learner, {name: scaled[name] for name in unset})
