@@ -20,7 +20,23 @@ def cross_entropy(logits: Array, target: Array, weight: Array) -> Array:
     Example:
         >>> cross_entropy(logits, batch.target, batch.weight) / batch.labeled_share
     """
-    return -jnp.mean(weight * jnp.sum(target * jax.nn.log_softmax(logits), axis=-1))
+    return jnp.mean(weight * errors(logits, target))
+
+
+def errors(logits: Array, target: Array) -> Array:
+    """The cross-entropy of each row.
+
+    Args:
+        logits: `[B, C]`.
+        target: Distributions over the classes, `[B, C]`.
+
+    Returns:
+        `[B]`.
+
+    Example:
+        >>> batch.unlabeled_mean(selection.weight * errors(logits, selection.target))
+    """
+    return -jnp.sum(target * jax.nn.log_softmax(logits), axis=-1)
 
 
 def consistency(probs: Array, target: Array, weight: ArrayLike = 1.0) -> Array:

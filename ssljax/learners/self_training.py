@@ -14,7 +14,13 @@ from ssljax.numerics import pca
 from ssljax.select import Evidence, Selector
 from ssljax.types import Batch, Data, Metrics, PyTree, Selection, pytree, static, traced
 
-_SCORES_ONLY = (select.Confidence, select.Percentile, select.TopK, select.Weighted)
+_SCORES_ONLY = (
+    select.Confidence,
+    select.Percentile,
+    select.TopK,
+    select.Weighted,
+    select.Rebalanced,
+)
 
 
 def relabel(

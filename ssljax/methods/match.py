@@ -1,5 +1,7 @@
 """FixMatch (Sohn et al. 2020) and its successors, which differ in their selector."""
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
@@ -50,7 +52,9 @@ class Match(Method):
         loss, metrics = self.cross_entropies(weak, strong, chosen, batch)
         return loss, (state, metrics)
 
-    def views(self, forward: Forward, key: Array, batch: Batch) -> tuple[Array, Array]:
+    def views(
+        self, forward: Callable[[Array, Array], Array], key: Array, batch: Batch
+    ) -> tuple[Array, Array]:
         """The logits of each row's weak view, and of the view that it trains on, both `[B, C]`."""
         weak_key, strong_key = noise.split(key, 2)
         weak_keys, weak = augmented(self.augment.scaled(self.weakness), weak_key, batch.x)
@@ -70,8 +74,7 @@ class Match(Method):
         supervised = losses.cross_entropy(strong, batch.target, batch.weight)
         if self.labeled_view == "both":
             supervised = (losses.cross_entropy(weak, batch.target, batch.weight) + supervised) / 2
-        errors = -jnp.sum(chosen.target * jax.nn.log_softmax(strong), axis=1)
-        matched = batch.unlabeled_mean(chosen.weight * errors)
+        matched = batch.unlabeled_mean(chosen.weight * losses.errors(strong, chosen.target))
         metrics = {
             "cross_entropy": supervised,
             "consistency": matched,

@@ -3,14 +3,10 @@
 import jax
 
 from ssljax.recipes.context import Context, Rule, Settings
+from ssljax.recipes.families import CONSISTENCY, MATCHING, ROUNDS
 
 _MODEL = "pretrained"
-_ROUNDS = ("self_training", "percentile_self_training", "gmm_self_training", "co_training")
-_WITH_UNLABELED_BATCHES = (
-    *("balanced_match", "fixmatch", "flexmatch", "freematch", "softmatch"),
-    *("pi", "temporal_ensembling", "pseudo_label", "mean_teacher", "vat"),
-    *("s3vm", "autoencoder", "gan"),
-)
+_WITH_UNLABELED_BATCHES = (*MATCHING, *CONSISTENCY, "s3vm", "autoencoder", "gan")
 
 
 def has_pretrained_network(c: Context) -> bool:
@@ -37,7 +33,7 @@ RULES = (
         when=has_pretrained_network,
     ),
     Rule(
-        _ROUNDS,
+        ROUNDS,
         {"rounds": 4, "round_steps": lambda c: _length(c) // 4, "labeled_batch": 32},
         when=has_pretrained_network,
     ),

@@ -1,13 +1,14 @@
-"""The recipes of the FixMatch family: four published rules, and our own."""
+"""The recipes of the FixMatch family: the published rules, and our own."""
 
 from dataclasses import replace
 
 from ssljax import methods, models, select
-from ssljax.learners import Gradient, HeadStart, Learner, Poisson
+from ssljax.learners import Gradient, HeadStart, Learner, Poisson, SelfTraining
 from ssljax.recipes import finetuning, networks, photographs, whole_data
 from ssljax.recipes.context import Context
 
 _FEW_LABELS_A_CLASS = 10
+_LARGEST_BANK = 4096
 _MOST_GRAPH_ROWS = 100_000  # The search for neighbors takes time in N².
 
 
@@ -41,6 +42,52 @@ def freematch(c: Context) -> Learner:
 
 def softmatch(c: Context) -> Learner:
     return _gradient(c, methods.RegularizedMatch(c.augment, select.AlignedSoftWeight()))
+
+
+def uda(c: Context) -> Learner:
+    selector = select.chain(select.Confidence(0.8), select.Sharpened(0.4))
+    return _gradient(c, methods.Match(c.augment, selector))
+
+
+def adamatch(c: Context) -> Learner:
+    return _gradient(c, methods.Match(c.augment, select.RelativeConfidence(0.95)))
+
+
+def dash(c: Context) -> Learner:
+    return _gradient(c, methods.Match(c.augment, select.FallingLoss()))
+
+
+def defixmatch(c: Context) -> Learner:
+    return _gradient(c, methods.DeFixMatch(c.augment, select.Confidence(0.95)))
+
+
+def simmatch(c: Context) -> Learner:
+    bank = min(c.num_labels, _LARGEST_BANK)
+    return _gradient(c, methods.SimMatch(c.augment, select.Confidence(0.95), bank_size=bank))
+
+
+def mixmatch(c: Context) -> Learner:
+    return networks.gradient(c, methods.MixMatch(c.augment), labeled=16, unlabeled=32)
+
+
+def debiaspl(c: Context) -> Learner:
+    selector = select.Aligned(select.Confidence(0.95), (1.0,) * c.num_classes, alignment=0.4)
+    return _gradient(c, methods.DebiasPL(c.augment, selector))
+
+
+def adsh(c: Context) -> Learner:
+    return _gradient(c, methods.Match(c.augment, select.EqualShare(0.95)))
+
+
+def crest(c: Context) -> Learner:
+    """Each generation is a round, which labels the rows afresh."""
+    generation = _gradient(c, methods.Match(c.augment, select.Confidence(0.95)))
+    return SelfTraining(generation, select.Rebalanced(), rounds=3, take_back=1.0)
+
+
+def darp(c: Context) -> Learner:
+    selector = select.chain(select.Confidence(0.95), select.Refined())
+    return _gradient(c, methods.Match(c.augment, selector))
 
 
 def _gradient(c: Context, method: methods.Match) -> Gradient:

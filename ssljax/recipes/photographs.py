@@ -6,6 +6,7 @@ import jax
 
 from ssljax import augment, optimizers
 from ssljax.recipes.context import Context, Rule, Settings
+from ssljax.recipes.families import CONSISTENCY, MATCHING
 
 # FixMatch's own RandAugment suits a million steps. A short run cannot even fit its labels under it.
 AUGMENT = augment.RandAugment(changes=1.5, cutout=0.6, largest_factor=1.9, fill="reflected")
@@ -26,8 +27,6 @@ _SIZES = {
         labeled_batch=16, unlabeled_batch=112, most_steps=5000, learning_rate=0.02
     ),
 }
-_MATCHING = ("balanced_match", "fixmatch", "flexmatch", "freematch", "softmatch")
-_OTHERS = ("pi", "temporal_ensembling", "pseudo_label", "mean_teacher", "vat")
 
 
 def default_network() -> str:
@@ -60,11 +59,11 @@ TRAINING = dict.fromkeys(_SIZES, _TRAINING)
 RULES = (
     # The larger network's run is long enough to fit stronger views.
     Rule(
-        ["supervised", *_MATCHING, *_OTHERS],
+        ["supervised", *MATCHING, *CONSISTENCY],
         {"changes": 2.25},
         when=lambda c: c.model.name == "photo_cnn" and c.augment == AUGMENT,
     ),
-    Rule([*_MATCHING, *_OTHERS], {**_TRAINING, **_BATCH}, when=has_photo_network),
+    Rule([*MATCHING, *CONSISTENCY], {**_TRAINING, **_BATCH}, when=has_photo_network),
     Rule(
         ["balanced_match"],
         {"threshold": 0.7, "information": 1.0, "labeled_view": "strong"},

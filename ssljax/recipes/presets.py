@@ -5,10 +5,9 @@ from ssljax.data.kinds import Kind
 from ssljax.data.tasks import Regression
 from ssljax.recipes import finetuning, matching, photographs, usb
 from ssljax.recipes.context import Context, Preset, Rule
+from ssljax.recipes.families import MATCHING, ROUNDS
 
 _PAPER_BATCH = 100
-_ROUNDS = ("self_training", "percentile_self_training", "gmm_self_training", "co_training")
-_MATCHING = ("balanced_match", "fixmatch", "flexmatch", "freematch", "softmatch")
 _AUGMENTS: dict[Kind, augment.Augment] = {
     Kind.VECTORS: augment.FeatureNoise(),
     Kind.EMBEDDINGS: augment.FeatureNoise(),
@@ -88,9 +87,9 @@ _DEFAULT = Preset(
         Rule(["s3vm"], {"round_steps": lambda c: _length(c, most=4000), "learning_rate": 0.01}),
         # Without dropout the discriminator soon wins, and generated rows teach it nothing more.
         Rule(["gan"], {"round_steps": lambda c: _length(c, most=8000), "dropout": 0.4}),
-        Rule(_ROUNDS, {"rounds": 10}),
+        Rule(ROUNDS, {"rounds": 10}),
         Rule(
-            _ROUNDS,
+            ROUNDS,
             {"rounds": 4, "round_steps": 300, "learning_rate": 0.02, "dropout": 0.3},
             when=_is_logistic,
         ),
@@ -109,7 +108,7 @@ _DEFAULT = Preset(
         ),
         Rule(["co_training"], {"rounds": 5, "round_steps": 2000}, when=_is_deep),
         # Photographs are still being learned when handwriting is done.
-        Rule(_MATCHING, {"round_steps": lambda c: _length(c) * 3 // 2}, when=_has_photo_augment),
+        Rule(MATCHING, {"round_steps": lambda c: _length(c) * 3 // 2}, when=_has_photo_augment),
         _BALANCED_VECTORS,
         Rule(
             ["balanced_match"],
@@ -146,8 +145,8 @@ _PAPER = Preset(
     },
     uniform_batch=_PAPER_BATCH,
     rules=(
-        Rule(_ROUNDS, {"schedule": "constant"}),
-        Rule(["supervised", *_ROUNDS], {"dims": 0}, when=_is_knn),
+        Rule(ROUNDS, {"schedule": "constant"}),
+        Rule(["supervised", *ROUNDS], {"dims": 0}, when=_is_knn),
         _BALANCED_VECTORS,
     ),
     augments_rounds=False,

@@ -124,6 +124,52 @@ RECIPES = {
         matching.softmatch,
         scales_decay=True,
     ),
+    "uda": Recipe(
+        "FixMatch with soft targets and a lower threshold. Its forerunner.",
+        matching.uda,
+    ),
+    "adamatch": Recipe(
+        "FixMatch with a threshold relative to the labeled rows. For a pool of another domain.",
+        matching.adamatch,
+        scales_decay=True,
+    ),
+    "dash": Recipe(
+        "FixMatch with a bound on the loss that tightens. For using many rows early.",
+        matching.dash,
+        scales_decay=True,
+    ),
+    "defixmatch": Recipe(
+        "FixMatch less the same loss on the labeled rows. For labels drawn at random.",
+        matching.defixmatch,
+    ),
+    "simmatch": Recipe(
+        "FixMatch whose views must also resemble the same labeled rows.",
+        matching.simmatch,
+        scales_decay=True,
+    ),
+    "mixmatch": Recipe(
+        "Trains on blends of rows and of their guessed labels. For mild augmentation.",
+        matching.mixmatch,
+        takes_tokens=False,
+    ),
+    "debiaspl": Recipe(
+        "FixMatch that corrects for the classes it favors. For a long tail.",
+        matching.debiaspl,
+        scales_decay=True,
+    ),
+    "adsh": Recipe(
+        "FixMatch that keeps the same share of each class. For a long tail.",
+        matching.adsh,
+    ),
+    "crest": Recipe(
+        "Rounds of FixMatch that label more of the rare classes. For a long tail.",
+        matching.crest,
+    ),
+    "darp": Recipe(
+        "FixMatch whose targets are moved to the labels' shares. For a long tail.",
+        matching.darp,
+        scales_decay=True,
+    ),
 }
 
 

@@ -7,7 +7,14 @@ Example:
     >>> selection, state = jax.jit(selector.update)(state, evidence)
 """
 
-from ssljax.select.adaptive import Aligned, AlignedSoftWeight, Curriculum, SelfAdaptive, SoftWeight
+from ssljax.select.adaptive import (
+    Aligned,
+    AlignedSoftWeight,
+    Curriculum,
+    RelativeConfidence,
+    SelfAdaptive,
+    SoftWeight,
+)
 from ssljax.select.evidence import Evidence
 from ssljax.select.familiar import Coverage, Familiar
 from ssljax.select.gmm import GMM
@@ -15,7 +22,9 @@ from ssljax.select.masks import confidence_mask, dominated_clusters, percentile_
 from ssljax.select.per_label import PerLabel
 from ssljax.select.scores import Agree, Confidence, Percentile, TopK, Weighted
 from ssljax.select.selector import Selector, chain, narrow, proposal
+from ssljax.select.soft import FallingLoss, Sharpened
 from ssljax.select.trusted import Trusted, labels_needed, trust_threshold
+from ssljax.select.unequal import EqualShare, Rebalanced, Refined
 from ssljax.types import Selection
 
 __all__ = [
@@ -26,13 +35,19 @@ __all__ = [
     "Confidence",
     "Coverage",
     "Curriculum",
+    "EqualShare",
     "Evidence",
+    "FallingLoss",
     "Familiar",
     "PerLabel",
     "Percentile",
+    "Rebalanced",
+    "Refined",
+    "RelativeConfidence",
     "Selection",
     "Selector",
     "SelfAdaptive",
+    "Sharpened",
     "SoftWeight",
     "TopK",
     "Trusted",

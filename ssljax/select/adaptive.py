@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
@@ -187,8 +186,7 @@ class Aligned:
         size = evidence.logits.shape[1]
         if self.prior and (len(self.prior) != size or not min(self.prior) > 0):
             raise InputError(f"prior needs a share above 0 for each of the {size} classes.")
-        counts = shards.total(jax.nn.one_hot(evidence.labels, size).sum(axis=0), evidence.axis_name)
-        prior = jnp.array(self.prior) if self.prior else counts + 1
+        prior = jnp.array(self.prior) if self.prior else evidence.label_counts + 1
         return prior / prior.sum(), prior / prior.sum(), self.selector.init(key, evidence)
 
     def update(
@@ -196,9 +194,14 @@ class Aligned:
     ) -> tuple[Selection, PyTree]:
         prior, average, own = state
         average = follow(average, evidence.probs, evidence, self.decay)
-        logits = evidence.logits + self.alignment * jnp.log(prior / (average + 1e-12))
+        logits = evidence.logits + self.shift((prior, average, own))
         selection, own = self.selector.update(own, replace(evidence, logits=logits), selection)
         return selection, (prior, average, own)
+
+    def shift(self, state: PyTree) -> Array:
+        """What alignment adds to each class's logit in this state, `[C]`."""
+        prior, average, _ = state
+        return self.alignment * jnp.log(prior / (average + 1e-12))
 
 
 @pytree
@@ -239,6 +242,48 @@ class AlignedSoftWeight:
         prior = self.prior or (1.0,) * evidence.logits.shape[-1]
         weights = Aligned(SoftWeight(self.decay), prior, self.alignment, self.decay)
         return chain(Confidence(self.threshold), weights)
+
+
+@on_rows
+@pytree
+class RelativeConfidence:
+    """AdaMatch's rule (Berthelot et al. 2022), which holds unlabeled rows to the labeled ones.
+
+    A row's probabilities are multiplied by the moving average of the labeled rows' probabilities,
+    divided by that of the unlabeled rows', and normalized. Its class must then be more probable
+    than `threshold` times the mean confidence of the latest labeled rows. The state is the two
+    averages, which start at 1/C, and that confidence, which starts at 1.
+
+    Args:
+        threshold: As a share of the labeled rows' confidence.
+        decay: The share of each average that an update keeps.
+
+    Example:
+        >>> probs = jnp.array([[0.8, 0.2], [0.6, 0.4], [0.25, 0.75]])
+        >>> evidence = Evidence(jnp.array([0, -1, -1]), jnp.log(probs))
+        >>> selector = RelativeConfidence(0.9)
+        >>> selector.update(selector.init(key, evidence), evidence)[0].labels.tolist()
+        [0, -1, 1]
+    """
+
+    threshold: float = traced(0.95, high=1)
+    decay: float = traced(0.999, high=1)
+
+    def init(self, key: Array, evidence: Evidence) -> tuple[Array, Array, Array]:
+        return _uniform(evidence), _uniform(evidence), jnp.ones((), jnp.float32)
+
+    def update(
+        self, state: PyTree, evidence: Evidence, selection: Selection | None = None
+    ) -> tuple[Selection, PyTree]:
+        # Averages run over the rows with the label -1, which here are the labeled ones.
+        probs, given = evidence.probs, replace(evidence, labels=-evidence.labeled.astype(jnp.int32))
+        labeled = follow(state[0], probs, given, self.decay)
+        unlabeled = follow(state[1], probs, evidence, self.decay)
+        confidence = follow(state[2], probs.max(axis=1), given, 0.0)
+        logits = evidence.logits + jnp.log((labeled + 1e-6) / (unlabeled + 1e-6))
+        rule = Confidence(self.threshold * confidence)
+        selection, _ = rule.update((), replace(evidence, logits=logits), selection)
+        return selection, (labeled, unlabeled, confidence)
 
 
 def _uniform(evidence: Evidence) -> Array:

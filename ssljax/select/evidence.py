@@ -62,6 +62,13 @@ class Evidence:
         """The number of unlabeled rows in all the shards."""
         return shards.total(jnp.sum(self.unlabeled), self.axis_name)
 
+    @property
+    def label_counts(self) -> Array:
+        """The number of labeled rows of each class in all the shards, `float[C]`."""
+        labels = jnp.where(self.labeled, self.labels, UNLABELED)
+        given = jax.nn.one_hot(labels, self.logits.shape[-1], dtype=jnp.float32)
+        return shards.total(given.sum(axis=range(labels.ndim)), self.axis_name)
+
     def mean(self, values: Array) -> Array:
         """Averages over the unlabeled rows of all the shards.
 

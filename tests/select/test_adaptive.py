@@ -75,3 +75,34 @@ def test_a_batch_of_labeled_rows_changes_no_average(selector):
     selection, state = first_update(selector, seen)
     jax.tree.map(np.testing.assert_array_equal, state, selector.init(KEY, seen))
     assert (selection.labels.tolist(), selection.weight.tolist()) == ([1, 0], [1, 1])
+
+
+def test_adamatch_aligns_to_the_labeled_rows_and_holds_the_others_to_their_confidence():
+    # The means are (0.6, 0.4) and (0.75, 0.25), so the odds of class 0 are halved: 9/11 and 3/7.
+    seen = evidence([[0.9, 0.1], [0.3, 0.7], [0.9, 0.1], [0.6, 0.4]], [0, 1, -1, -1])
+    selection, state = first_update(select.RelativeConfidence(0.7, decay=0.0), seen)
+    np.testing.assert_allclose(np.hstack(state), [0.6, 0.4, 0.75, 0.25, 0.8], rtol=1e-5)
+    assert selection.labels.tolist() == [0, 1, 0, 1]  # 4/7 is above 0.7 · 0.8, and not 0.72 · 0.8.
+    assert first_update(select.RelativeConfidence(0.72, decay=0.0), seen)[0].labels[3] == -1
+
+
+def test_uda_sharpens_the_rows_that_it_keeps_and_no_given_label():
+    seen = evidence([[0.4, 0.6], [0.25, 0.75], [0.6, 0.4], [np.nan, 1]], [0, -1, -1, -1])
+    selector = select.chain(select.Confidence(0.7), select.Sharpened(0.5))
+    selection, _ = first_update(selector, seen)
+    np.testing.assert_allclose(selection.target[:2], [[1, 0], [0.1, 0.9]], rtol=1e-5)
+    assert selection.weight.tolist() == [1, 1, 0, 0] and np.isfinite(selection.target).all()
+
+
+def test_dash_s_bound_starts_at_the_warm_up_s_loss_and_falls_to_its_floor():
+    # The bounds are log 2 = 0.69, 0.35, 0.17 and 0.1. The sharpened rows have the losses 0.64, 0.31
+    # and 0.13, and then the last has 0.11 for its one class, and the one after it 0.05.
+    probs = [[0.5, 0.5], [0.6, 0.4], [0.8, 0.2], [0.9, 0.1], [0.95, 0.05]]
+    seen, selector = evidence(probs, [0, -1, -1, -1, -1]), select.FallingLoss(100, 0.01, 2.0, 0.1)
+    state, kept, targets = selector.init(KEY, seen), [], []
+    for _ in range(5):
+        selection, state = jax.jit(selector.update)(state, seen)
+        kept.append(int(selection.weight[1:].sum()))
+        targets.append(selection.target[4, 0])
+    assert kept == [0, 4, 3, 2, 1]
+    np.testing.assert_allclose(targets[1:], [361 / 362] * 3 + [1], rtol=1e-5)
