@@ -84,10 +84,15 @@ class Familiar:
     labeled row, it is about as near the cell's center as labeled rows are, and each feature is
     near the range that `init` saw. The state is a `Coverage`, which also judges new rows.
 
+    With a `label_share`, it is the selector for an open set: rows of no known class form cells
+    that hold few labels or none.
+
     Args:
         cells: The most cells. About one for every eight labels works well.
         reach: How much further out than 95% of the labeled rows a row may lie, as a factor.
         margin: How far out of a feature's range a value may lie, as a share of that range.
+        label_share: A cell needs more than this share of the labels that its rows would have if
+            labels were spread evenly. For an open set, take 0.5, and about five cells a class.
 
     Example:
         >>> selector = chain(Confidence(0.95), Familiar(cells=12))
@@ -98,6 +103,7 @@ class Familiar:
     cells: int = static(16, low=1)
     reach: float = traced(1.4)
     margin: float = traced(0.5)
+    label_share: float = traced(0.0, high=1)
 
     def init(self, key: Array, evidence: Evidence) -> Coverage:
         key, evidence = shards.common_key(key, evidence.axis_name), all_rows(evidence)
@@ -116,7 +122,9 @@ class Familiar:
         totals = jnp.bincount(cell, squares, length=len(centers))
         radius = jnp.sqrt((totals + prior) / (labels + _PRIOR_ROWS)) + 1e-30
         usual = jnp.nanquantile(jnp.where(labeled, distance / radius[cell], jnp.nan), 0.95)
-        reach = jnp.where(labels > 0, self.reach * usual * radius, -1)
+        rows = jnp.bincount(cell, 1.0 * (labeled | evidence.unlabeled), length=len(centers))
+        known = labels > self.label_share * labels.sum() * rows / jnp.maximum(rows.sum(), 1)
+        reach = jnp.where(known, self.reach * usual * radius, -1)
         return Coverage(centers, reach, coverage.low, coverage.high)
 
     def update(

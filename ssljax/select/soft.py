@@ -26,8 +26,8 @@ class Sharpened:
 
     Example:
         >>> evidence = Evidence(jnp.array([-1]), jnp.log(jnp.array([[0.25, 0.75]])))
-        >>> print(Sharpened(0.5).update((), evidence)[0].target.round(2))
-        [[0.1 0.9]]
+        >>> [round(p, 2) for p in Sharpened(0.5).update((), evidence)[0].target[0].tolist()]
+        [0.1, 0.9]
     """
 
     temperature: float = traced(0.4, low=0.001)

@@ -65,7 +65,7 @@ SELECTORS = {
     "Refined": select.chain(select.Confidence(0.6), select.Refined(2, 0.5, memory=50)),
     "Sharpened": select.chain(select.Confidence(0.6), select.Sharpened()),
     "Trusted": select.Trusted(max_error=0.2, confidence=0.8),
-    "Familiar": select.Familiar(cells=8, reach=0.9),
+    "Familiar": select.Familiar(cells=8, reach=0.9, label_share=0.5),
     "GMM": select.GMM(4, 0.6, 0.7, density_percentile=20, max_iter=3, refit_iter=1),
     "chain": select.chain(select.Confidence(0.6), select.Agree(), select.TopK(30)),
     "own_alone": AboveAverageOfAnyShape(),

@@ -52,3 +52,14 @@ def test_rows_with_fewer_than_ten_distinct_values_are_still_familiar():
 def test_features_are_required():
     with pytest.raises(InputError, match="needs features"):
         SELECTOR.init(jax.random.key(0), select.Evidence(LABELS, np.zeros((440, 2))))
+
+
+def test_one_stray_label_does_not_make_a_class_known():
+    x = BLOBS.copy()
+    x[-120:] += 30
+    x[0] += 30  # Its cell has over a quarter of the rows, and one of the 80 labels.
+    for share, kept in ((0.0, True), (0.5, False)):
+        selector = select.Familiar(cells=3, label_share=share)
+        coverage = jax.jit(select.Familiar.init)(selector, jax.random.key(0), evidence_of(x))
+        assert coverage.covers(x)[-120:].any() == kept
+        assert coverage.covers(x)[80:-120].mean() > 0.9
