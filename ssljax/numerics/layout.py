@@ -30,9 +30,8 @@ def tsne(x: NDArray, seed: int) -> NDArray:
     np.fill_diagonal(distances, np.inf)
     neighbors = min(_NEIGHBORS, count - 1)
     nearest = np.argpartition(distances, neighbors - 1, axis=1)[:, :neighbors]
-    affinities = np.zeros((count, count), np.float32)
-    np.put_along_axis(affinities, nearest, 1 / (2 * count * neighbors), axis=1)
-    affinities += affinities.T
+    own = np.repeat(np.arange(count), neighbors)
+    links = np.hstack([[own, nearest.ravel()], [nearest.ravel(), own]])
 
     # Power iteration starts the rows at their principal components.
     places = noise = rng.normal(size=(count, 2)).astype(np.float32)
@@ -40,20 +39,23 @@ def tsne(x: NDArray, seed: int) -> NDArray:
         places = np.linalg.qr(products @ places)[0]
     places, velocity = places + 1e-4 * noise, np.zeros_like(noise)
     for exaggeration in _EXAGGERATIONS:
-        gradient = _gradient(places, affinities, exaggeration)
-        velocity = _MOMENTUM * velocity - count / exaggeration * gradient
+        force = _force(places, links, exaggeration, kernel=products)
+        velocity = _MOMENTUM * velocity + count * force
         places += velocity
     return (places - places.min(axis=0)) / np.ptp(places, axis=0)
 
 
-def _gradient(places: NDArray, affinities: NDArray, exaggeration: float) -> NDArray:
+def _force(places: NDArray, links: NDArray, exaggeration: float, kernel: NDArray) -> NDArray:
+    """The direction in which t-SNE's loss falls. It overwrites `kernel`, `[N, N]`, to save time."""
     squares, ones = np.sum(places**2, axis=1, keepdims=True), np.ones_like(places[:, :1])
     # One product gives 1 + |a - b|² for every pair.
-    kernel = np.hstack([squares + 1, ones, -2 * places]) @ np.hstack([ones, squares, places]).T
-    np.reciprocal(kernel, out=kernel)
+    left, right = np.hstack([squares + 1, ones, -2 * places]), np.hstack([ones, squares, places])
+    np.reciprocal(np.matmul(left, right.T, out=kernel), out=kernel)
     np.fill_diagonal(kernel, 0)
-    forces = kernel * (-1 / (exaggeration * kernel.sum()))
-    forces += affinities
-    forces *= kernel
-    sums = forces @ np.hstack([ones, places])
-    return exaggeration * (sums[:, :1] * places - sums[:, 1:])
+    own, other = links
+    pulls = kernel[own, other] / len(own)
+    attraction = [np.bincount(own, pulls * (axis[other] - axis[own])) for axis in places.T]
+    total = np.sum(kernel @ ones)
+    sums = np.square(kernel, out=kernel) @ np.hstack([ones, places])
+    repulsion = (sums[:, :1] * places - sums[:, 1:]) / total
+    return np.transpose(attraction) + repulsion / exaggeration

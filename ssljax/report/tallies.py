@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ssljax.data.arrays import chunks
 from ssljax.data.tasks import Classification
 from ssljax.report import charts
 from ssljax.study.judge import Findings, Outputs
@@ -54,7 +55,8 @@ def shares(findings: Findings) -> list[Share]:
     task, labeled = findings.predictor.task, findings.problem.labeled
     if labeled.all():
         return []
-    given, predicted = findings.problem.y[labeled], task.decide(findings.outputs)[~labeled]
+    predicted = np.concatenate([task.decide(outputs) for _, outputs in chunks(findings.outputs)])
+    given, predicted = findings.problem.y[labeled], predicted[~labeled]
     if isinstance(task, Classification):
         names = task.as_written(np.arange(task.num_outputs)).tolist()
     else:
