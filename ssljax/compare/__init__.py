@@ -59,7 +59,7 @@ def compare(
     with devices.use(), store.opened(folder) as stored:
         if equal_steps or job.steps is not None:
             entries = plan.with_equal_steps(entries, job.steps, stored.facts)
-        stored.require_same(plan.facts(entries), folder)
+        stored.require_same(plan.facts_of(entries), folder)
         display.show(f"Comparing in {folder}")
         notes = plan.notes(entries)
         for note in filter(None, [devices.unused_gpu_note(), *notes]):

@@ -69,12 +69,13 @@ def _curves(scores: "Axes", gains: "Axes", rows: Sequence[_Row], factor: int) ->
     for number, method in enumerate(methods):
         own = sorted((r for r in rows if r["method"] == method), key=lambda r: r["labels"])
         style: dict[str, Any] = {"color": f"C{number}", "marker": _MARKERS[number // 10 % 5]}
-        scores.plot(counts, _means(own, "scores", factor), label=_name(own[-1]), **style)
-        scores.plot(counts, _means(own, "baseline_scores", factor), ":", mfc="white", **style)
+        places = np.array([row["labels"] for row in own])
+        scores.plot(places, _means(own, "scores", factor), label=_name(own[-1]), **style)
+        scores.plot(places, _means(own, "baseline_scores", factor), ":", mfc="white", **style)
         # The intervals stand a little apart, so that none hides another.
         shift = (counts[-1] / counts[0]) ** (0.1 * ((number + 0.5) / len(methods) - 0.5))
         middles, reaches = _gains(own, factor)
-        gains.errorbar(counts * shift, middles, yerr=reaches, capsize=2, linewidth=1, **style)
+        gains.errorbar(places * shift, middles, yerr=reaches, capsize=2, linewidth=1, **style)
     scores.plot([], [], "o:", color=_GRAY, mfc="white", label="Labels alone")
     gains.axhline(0, color=_GRAY, linewidth=0.8)
     for axes in (scores, gains):

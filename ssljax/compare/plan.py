@@ -23,7 +23,7 @@ Facts = dict[str, Any]
 
 # The fields of a job that only some methods can take.
 _PARTS = ("model", "preset", "augment", "optimizer", "initial_weights")
-_CHOICES = _PARTS
+_CHOICES = (*_PARTS, "validate_every", "on_record", "tensorboard")
 # Those that every run in a workdir shares. The others show in the checksum of the data.
 _SHARED = (*_PARTS, "steps", "finetune", "metric", "group_column", "unlabeled")
 _SHARED += ("imbalance", "open_set")
@@ -55,7 +55,7 @@ class Entry:
 
     @property
     def labels(self) -> int:
-        return self.job.labels or int(self.problem.labeled.sum())
+        return int(self.problem.labeled.sum())
 
     @property
     def metric(self) -> str:
@@ -113,6 +113,7 @@ def entries(
             key = each.names_a_network()
             found.append(_adapted(Entry(replace(each, labels=count), problems[key], facts[key])))
     _require_takers(job, found)
+    facts_of(with_equal_steps(found, job.steps, stored={}))  # It builds each with those steps.
     return found
 
 
@@ -138,8 +139,8 @@ def with_equal_steps(entries: Sequence[Entry], steps: int | None, stored: Facts)
     return list(map(equalized, entries))
 
 
-def facts(entries: Sequence[Entry]) -> Facts:
-    """Those of all the entries. It also finds a number of steps that a method cannot take."""
+def facts_of(entries: Sequence[Entry]) -> Facts:
+    """Those of all the entries whose method can be built."""
     return {name: v for entry in entries if entry.trainer for name, v in entry.facts.items()}
 
 
@@ -227,7 +228,7 @@ def _has(trainer: Trainer, setting: str) -> bool:
 
 
 def _require_takers(job: Job, entries: Sequence[Entry]) -> None:
-    """Refuses what no method takes, for the reason that `train` would give with the first."""
+    """Refuses what no method takes. A choice gets the reason that `train` gives for the first."""
     built = [entry for entry in entries if entry.trainer]
     if not built:
         assert entries[0].error is not None
@@ -236,8 +237,12 @@ def _require_takers(job: Job, entries: Sequence[Entry]) -> None:
     for name in _CHOICES:
         if all(f"`{name}`" in entry.left_out for entry in built):
             replace(first.job, **{name: getattr(job, name)}).trainer(first.problem)
-    for name, value in job.settings.items():
+    for name in job.settings:
         if ":" in name:
-            hyperparameters.require_choice(name.rpartition(":")[0], methods, "one of the `methods`")
+            hyperparameters.require_choice(
+                name.rpartition(":")[0], methods, "method of this comparison"
+            )
         elif all(f"The setting {name}" in entry.left_out for entry in built):
-            replace(first.job, settings={name: value}).trainer(first.problem)
+            known = [full for entry in built for full in hyperparameters.full_values(entry.trainer)]
+            choices = known if "." in name else map(hyperparameters.short_name, known)
+            hyperparameters.require_choice(name, dict.fromkeys(choices), "setting of these methods")

@@ -109,6 +109,8 @@ def _outcomes(
 
 def _group_size(entry: Entry, missing: Sequence[_Training], together: int | None) -> int:
     """A sweep takes a learner's own plan, on rows that are in memory, and keeps no log."""
+    if entry.job.validate_every or entry.job.on_record or entry.job.tensorboard:
+        return 1
     if not missing or entry.steps is None or not isinstance(entry.problem.x, np.ndarray):
         return 1
     trainer = missing[0].trainer
