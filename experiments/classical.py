@@ -49,20 +49,21 @@ def main(values: flags.FlagValues) -> None:
         settings = cells.describe(prepared) | {"peer": peer.__name__}
         return cells.stored(command.folder(values), settings, lambda _: peer(prepared))
 
-    def line(name: str, job: Job, done: list[cells.Cell]) -> list[str]:
-        figures = (
-            studies.percent(done, key) for key in ("accuracy", "accuracy_alone", "transductive")
-        )
-        return [name, str(job.labels), *figures, studies.seconds(done)]
-
-    for job, peer in ROWS:
-        if job.method in (_ONLY.value or [job.method]):
-            parts = [job.method, job.model, *(f"{k}={v}" for k, v in job.settings.items())]
-            name = ", ".join(f"`{part}`" for part in parts if part)
-            lines.append(line(name, job, studies.measure(values, job, dataset)))
-            if peer and _PEERS.value:
-                done = [run_peer(replace(job, seed=seed), peer) for seed in command.seeds(values)]
-                lines.append(line(f"↳ {peer.__doc__}".rstrip("."), job, done))
+    for number, (job, peer) in enumerate(ROWS, start=1):
+        if job.method not in (_ONLY.value or [job.method]):
+            continue
+        parts = [job.method, job.model, *(f"{k}={v}" for k, v in job.settings.items())]
+        (row,) = studies.compared(values, job, [job.method], dataset, folder=f"row_{number}")
+        figures = row["accuracies"], row["baseline_accuracies"]
+        figures += (row["transductive_metrics"]["accuracy"],)
+        seconds = studies.seconds([{"seconds": s} for s in row["cpu_seconds"] if s is not None])
+        name = ", ".join(f"`{part}`" for part in parts if part)
+        lines.append([name, str(job.labels), *map(markdown.percent, figures), seconds])
+        if peer and _PEERS.value:
+            done = [run_peer(replace(job, seed=seed), peer) for seed in command.seeds(values)]
+            test, hidden = (studies.percent(done, key) for key in ("accuracy", "transductive"))
+            name = f"↳ {peer.__doc__}".rstrip(".")
+            lines.append([name, str(job.labels), test, "", hidden, studies.seconds(done)])
     header = ["Method", "Labels", "Test", "Labels alone", "Transductive", "CPU seconds"]
     command.show(values, "classical", markdown.table(header, lines))
 

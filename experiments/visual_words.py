@@ -11,7 +11,7 @@ import numpy as np
 from absl import flags
 from numpy.typing import NDArray
 
-from harness import command, markdown, studies
+from harness import command, studies
 from ssljax.data.dataset import Dataset
 from ssljax.hyperparameters import require_choice
 from ssljax.job import Job
@@ -60,14 +60,8 @@ def main(values: flags.FlagValues) -> None:
     counts = word_counts(
         Dataset(images.x[train], y[train], np.asarray(images.x_test)[test], y_test[test])
     )
-    lines = []
-    for method in ("self_training", "percentile_self_training", "em"):
-        job = Job(method=method, model="naive_bayes", labels=len(classes))
-        done = studies.measure(values, job, counts)
-        lines.append(
-            [f"`{method}`", *(studies.percent(done, k) for k in ("accuracy", "accuracy_alone"))]
-        )
-    command.show(values, "visual_words", markdown.table(["Method", "Test", "Labels alone"], lines))
+    job = Job(model="naive_bayes", labels=len(classes))
+    studies.compared(values, job, ["self_training", "percentile_self_training", "em"], counts)
 
 
 if __name__ == "__main__":

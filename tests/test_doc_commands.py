@@ -32,6 +32,7 @@ PAGES = {
 BINARY = ["--quick", "--workdir=out"]
 IMAGES = ["--data=digits", *BINARY]
 TRAIN = ["--steps=2", "--labels=110", "--nobaseline", "--set=unlabeled_batch=8"]
+ONE_SHORT_RUN = ["--steps=2", "--labels=20", "--seeds=0"]
 FEW_FOLDS = ["--set=folds=2"]
 BLEND = ["--set=trees=2", *FEW_FOLDS]
 # For a word of a command, the flags that make it quick. The last of two flags counts.
@@ -47,12 +48,13 @@ QUICK = {
     "benchmark": ["--data=large.npz", "--only=mixture", "--repeats=1"],
     "sweep": ["--validation=100", "--steps=20", "--set=rounds=2", "--model=logistic"],
     "publish": ["--workdir=out"],
-    "few_labels": [*IMAGES, "--labels=20", "--methods=pi", "--augment=none", "--seeds=0"],
+    "compare": ["--data=digits", "--methods=supervised", "--model=logistic", *ONE_SHORT_RUN],
     "class_shares": IMAGES,
-    "photos": ["--data=color.npz", *BINARY, "--labels=4", "--model=logistic", "--seeds=0"],
+    "photos": ["--data=color.npz", *BINARY, "--workdir=photos", "--labels=4", "--model=logistic"],
     "classical": [*IMAGES, "--only=label_spreading"],
     "tables": [*BINARY, "--tables=full.csv:5"],
-    **dict.fromkeys(("reproduce", "table1", "ablation", "visual_words"), IMAGES),
+    "visual_words": [*IMAGES, "--workdir=words"],
+    **dict.fromkeys(("reproduce", "table1", "ablation"), IMAGES),
     "promises": [*BINARY, "--ordered=", "--regression="],
     "pretrained": [*BINARY, "--sets=full.csv:5"],
     "regression": [*BINARY, "--tables="],
@@ -122,7 +124,7 @@ def run(words):
 def test_a_page_s_commands_run(page):
     for words in PAGES[page]:
         assert run(quick(words)) == 0, words
-    assert [*Path().rglob("result.json"), *Path().glob("out/*.md")]
+    assert [*Path().rglob("result.json"), *Path().glob("out/*.md"), *Path().rglob("compare.md")]
 
 
 def test_reproduce_writes_everything_and_each_binary_then_finds_its_cells_done(capsys):

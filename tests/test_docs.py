@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
 # What must be true once each page's code has run.
 CHECKS = {
+    "compare.md": "min(result['rows'][0]['accuracies']) > 0.8",
     "python.md": "np.mean(model.predict(x) == truth) > 0.85",
     "pretrained.md": "predicted[0] in clf.classes_ and len(clf.transduction_) == 6",
     "select.md": "accuracy > 0.95 and pixels[1] > pixels[0] + 0.02 and tokens[1] > tokens[0] + 0.1",

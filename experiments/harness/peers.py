@@ -81,8 +81,8 @@ def _score(
     with warnings.catch_warnings(action="ignore"):
         started = time.process_time()
         model.fit(x, labels.copy(), **fit)
-        accuracy = np.mean(model.predict(x_test) == problem.y_test)
         seconds = time.process_time() - started
+        accuracy = np.mean(model.predict(x_test) == problem.y_test)
         predicted = model.transduction_ if isinstance(model, LabelSpreading) else model.predict(x)
         return {
             "accuracy": accuracy,

@@ -1,6 +1,6 @@
-"""A job beside its baseline, for each seed, as stored cells."""
+"""The data of a study, and its figures."""
 
-import time
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ from absl import flags
 from numpy.typing import NDArray
 
 from harness import cells, command, markdown
-from ssljax import hyperparameters
+from ssljax.compare import compare
 from ssljax.data import arrays
 from ssljax.data.dataset import Dataset
 from ssljax.job import Job
@@ -39,36 +39,24 @@ def of_arrays(*content: NDArray) -> Dataset:
     return Job().encode(arrays.read(arrays.Arrays(*content)))
 
 
-def measure(values: flags.FlagValues, job: Job, dataset: Dataset) -> list[cells.Cell]:
-    """The `accuracy`, the same for the labels alone, the `transductive` one and the `seconds`.
-
-    Those are CPU time, summed over the threads, for compiling, training and testing the run.
-    """
-
-    def cell(job: Job) -> cells.Cell:
-        prepared = job.prepare(dataset)
-        problem, trainer = prepared.problem, prepared.trainer
-
-        def run(_: object) -> cells.Cell:
-            started = time.process_time()
-            predictor = trainer.fit(problem)
-            accuracy = predictor.test_metrics(problem)["accuracy"]
-            seconds = time.process_time() - started
-            baseline = trainer.baseline(problem, predictor.history).fit(problem)
-            alone = baseline.test_metrics(problem)["accuracy"]
-            hidden = predictor.outputs(problem.x[problem.hidden])
-            transductive = problem.task.metrics(hidden, problem.truth[problem.hidden])["accuracy"]
-            title = f"{job.method}, {job.labels} labels, seed {job.seed}"
-            print(f"{accuracy:7.2%} ({alone:.2%}) {seconds:5.0f} s  {title}", flush=True)
-            figures = {"accuracy": accuracy, "accuracy_alone": alone, "seconds": seconds}
-            return figures | {"transductive": transductive}
-
-        settings = cells.describe(prepared) | {"with_baseline": True}
-        return cells.stored(command.folder(values), settings, run)
-
-    if values.quick and "round_steps" in hyperparameters.values(job.prepare(dataset).learner):
+def compared(
+    values: flags.FlagValues,
+    job: Job,
+    methods: Sequence[str],
+    dataset: Dataset,
+    labels: Sequence[int] = (),
+    folder: str = "",
+) -> list[dict[str, Any]]:
+    """The rows of a comparison in this `folder` of the workdir, each method at its own length."""
+    job = replace(job, data=values.data, workdir=str(command.folder(values) / folder))
+    if values.quick:
         job = replace(job, steps=_QUICK_STEPS)
-    return [cell(replace(job, seed=seed)) for seed in command.seeds(values)]
+    result = compare(
+        job, methods, command.seeds(values), labels, equal_steps=False, dataset=dataset
+    )
+    if result["failures"]:
+        raise InputError(result["failures"][0]["error"])
+    return result["rows"]
 
 
 def percent(done: list[cells.Cell], key: str) -> str:

@@ -13,6 +13,7 @@ from ssljax import mixture, select
 _RUNS = (
     "run.predictor.Predictor",
     "data.sources.load_features",
+    "compare.compare",
     "run.sweep.sweep",
     "run.sweep.Trial",
     "types.InputError",
