@@ -1,6 +1,6 @@
 """`report.html`: one page about a run, which needs no other file, script or network."""
 
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 from ssljax.data import metrics
@@ -39,7 +39,7 @@ def write(
     page = templates.render(
         "page.html",
         result=result,
-        name=PurePath(result["config"]["data"]).name,
+        name=Path(result["config"]["data"]).absolute().name,
         own=dataset.own,
         num_classes=task.num_outputs if isinstance(task, Classification) else 0,
         headline=headline,
