@@ -21,17 +21,17 @@ def describe(result: dict[str, Any]) -> list[str]:
     """The score first, then the class that it could hide, then what the metric is and why."""
     if "scorecard" not in result:  # The result is an earlier release's.
         return []
-    if (card := result["scorecard"]) is None:
-        return ["How good the model is was not measured: no label was held out to test it on."]
-    clause, details = _overall(card)
-    if "classes" in card:
-        details.append(_of_one_class([c for c in card["classes"] if c["rows"]]))
-    else:
-        details.append(f"Half of its predictions miss by {readable(card['median_error'])} or less.")
-    metric = card["metric"]
+    metric = (result["scorecard"] or result)["metric"]
     choice = f"The metric is {metrics.TITLES[metric]}, {_MEANINGS[metric]}."
     if reason := result.get("metric_reason"):
         choice += f" It was chosen because {reason}."
+    if (card := result["scorecard"]) is None:
+        return ["The model has no score, since no label was held out to test it on.", choice]
+    clause, details = _overall(card)
+    if "classes" in card:
+        details.append(_of_first_class(by_concern(card["classes"])))
+    else:
+        details.append(f"Half of its predictions miss by {readable(card['median_error'])} or less.")
     return [f"On {scored_rows(result)}, {clause}.", " ".join(details), choice]
 
 
@@ -40,9 +40,11 @@ def beats_a_constant(card: Scorecard) -> bool:
     return card["score"] is not None and card["score"]["low"] > card["constant"]
 
 
-def weakest(classes: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The scorecard's classes that have rows. First come those that are most surely missed."""
+def by_concern(classes: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The scorecard's classes that have rows: of two the rarer first, else the most surely weak."""
     checked = [c for c in classes if c["rows"]]
+    if len(checked) == 2:
+        return checked if checked[0]["rows"] < checked[1]["rows"] else checked[::-1]
     return sorted(checked, key=lambda c: (c["found"] == c["rows"], c["recall"]["high"]))
 
 
@@ -93,21 +95,21 @@ def _overall(card: Scorecard) -> tuple[str, list[str]]:
     )
 
 
-def _of_one_class(classes: list[dict[str, Any]]) -> str:
-    """Of two classes the rarer matters most, and of more the weakest."""
+def _of_first_class(classes: list[dict[str, Any]]) -> str:
     if len(classes) > 2:
-        worst = weakest(classes)[0]
+        worst = classes[0]
         if worst["found"] == worst["rows"]:
             return "It gets every one of them right."
         line = f"Its weakest class is {worst['class']!r}, where it finds {_found(worst)}."
         if (missed := sum(not c["found"] for c in classes)) > 1:
             line += f" In {missed:,} of the {len(classes):,} classes it finds none."
         return line
-    rare = min(reversed(classes), key=lambda c: c["rows"])
-    line = f"It finds {_found(rare)} of the class {rare['class']!r}"
-    if not rare["found"]:
-        return f"{line}."
-    return f"{line}, and {rare['precision']['value']:.0%} of its predictions of it are right."
+    rare = classes[0]
+    line = f"It finds {_found(rare)} of the class {rare['class']!r}."
+    if rare["found"]:
+        precision = rare["precision"]["value"]
+        line += f" When it predicts that class, it is right {precision:.0%} of the time."
+    return line
 
 
 def _found(scores: dict[str, Any]) -> str:

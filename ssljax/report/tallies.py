@@ -65,7 +65,7 @@ def shares(findings: Findings) -> list[Share]:
     counts = (np.bincount(each, minlength=len(names)).tolist() for each in (given, predicted))
     if findings.class_shares is None:
         return list(map(Share, names, *counts))
-    found = map(Share, names, *counts, findings.class_shares.tolist())
+    found = itertools.starmap(Share, zip(names, *counts, findings.class_shares, strict=True))
     return sorted(found, key=lambda share: -share.predictions)
 
 

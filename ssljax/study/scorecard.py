@@ -41,11 +41,10 @@ def of_classes(task: Classification, rows: Outputs) -> Scorecard:
         np.bincount(each, minlength=size) for each in (y, predicted, y[predicted == y])
     )
     recalls = _shares(predicted == y, y, np.ones(len(y)), np.ones(size), rows.groups)
-    # A wrong guess may be a row of any other class, and the heaviest would cost the most.
-    heaviest = np.zeros(size)
-    np.maximum.at(heaviest, y, weights)
-    second, first = np.sort(heaviest)[-2:]
-    costs = np.where((heaviest == first) & (second > 0), second, first)
+    # One more wrong guess would be a row of another class, and have such a row's weight.
+    totals = np.bincount(y, weights, size)
+    others = len(y) - labels
+    costs = np.divide(totals.sum() - totals, others, out=np.ones(size), where=others > 0)
     precisions = _shares(predicted == y, predicted, weights, costs, rows.groups)
     classes = [
         {"class": name, "rows": int(labels[c]), "found": int(found[c])}
@@ -62,7 +61,7 @@ def of_classes(task: Classification, rows: Outputs) -> Scorecard:
         owners=np.zeros(len(y), int),
         row_groups=rows.groups,
     )
-    constant = _constant_score(task, np.bincount(y, weights, size) / weights.sum())
+    constant = _constant_score(task, totals / totals.sum())
     return {"score": score, "constant": constant, "classes": classes}
 
 

@@ -114,7 +114,7 @@ def test_with_no_label_to_spare_the_report_claims_no_score_and_shows_pictures(tm
     x[y == 1, :4] += 200
     x[y == 0, 4:] += 200
     _, page = report(tmp_path, {"x": x, "y": np.where(np.arange(30) < 6, y, -1)}, **NEAREST)
-    assert "How good the model is was not measured" in page.text
+    assert "The model has no score" in page.text
     assert page.tables.keys() == {"shares"}
     pattern = r"<bdi>(\d)</bdi></b>\s*<small>Row (\d+).*?base64,([^\"]+)"
     sure = re.findall(pattern, page.source, re.DOTALL)
