@@ -2,27 +2,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from sklearn.neighbors import NearestNeighbors
 
 from ssljax.numerics import graph
 from ssljax.numerics.embedding import edge_histograms
 
-X = np.random.default_rng(0).normal(size=(203, 3)).astype("f")
 build = jax.jit(graph.build, static_argnums=1)
-
-
-@pytest.mark.parametrize("count", [1, 7, 203])
-def test_the_search_finds_scikit_learn_s_neighbors(count):
-    distance, index = NearestNeighbors(n_neighbors=count).fit(X).kneighbors(X[:20] + 0.1)
-    found = graph.nearest(X[:20] + 0.1, X, count)
-    np.testing.assert_array_equal(found[0], index)
-    np.testing.assert_allclose(found[1], distance**2, rtol=1e-4)
-
-
-def test_rows_outside_among_only_fill_up():
-    index, distance = graph.nearest(X[:1], X, 3, np.isin(np.arange(203), [5, 202]))
-    assert set(index[0, :2].tolist()) == {5, 202}
-    assert np.isinf(distance).tolist() == [[False, False, True]]
 
 
 def test_an_edge_stands_where_either_end_picks_it():

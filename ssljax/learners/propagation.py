@@ -36,7 +36,8 @@ class Propagation(Neighbors):
         raise NotImplementedError
 
     def end_round(self, state: State, data: Data) -> tuple[State, Metrics]:
-        edges = graph.build(state.variables["rows"], self.graph_neighbors, self.sharpness)
+        rows = state.variables["rows"]
+        edges = graph.build(rows, self.graph_neighbors, self.sharpness, self.model.indexed)
         target, solved = self.propagate(edges, data.given)
         target = jnp.where(data.given.mask[:, None], data.given.target, target)
         # Many edges away from any label, the solution is too small for float32.

@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
-from ssljax.numerics import graph
+from ssljax.numerics import neighbors
 from ssljax.numerics.embedding import Embedding
 from ssljax.types import Data, PyTree, Selection, pytree, static
 
@@ -18,11 +18,14 @@ class NearestNeighbors:
     Attributes:
         neighbors: How many vote.
         by_distance: Weigh each vote by 1/d², so that a remembered row gets its own target back.
+        indexed: Above 65,536 rows, search only the k-means cells near each row, which is
+            approximate. False searches all the rows, in quadratic time.
     """
 
     embedding: Embedding = Embedding()
     neighbors: int = static(5, low=1)
     by_distance: bool = static(False)
+    indexed: bool = static(True)
 
     @property
     def name(self) -> str:
@@ -34,7 +37,10 @@ class NearestNeighbors:
 
     def remember(self, variables: PyTree, selection: Selection) -> PyTree:
         """Lets the selected rows vote."""
-        return {**variables, "target": selection.target, "weight": selection.weight}
+        rows, weight = variables["rows"], selection.weight
+        index = neighbors.index(rows, weight > 0) if self.indexed else {}
+        voters = {"rows": rows, "target": selection.target, "weight": weight}
+        return {"embedding": variables["embedding"], **voters} | ({"index": index} if index else {})
 
     def predict(self, variables: PyTree, x: Array) -> Array:
         return jnp.log(self.average(variables, x) + _LEAST_VOTE)
@@ -42,7 +48,9 @@ class NearestNeighbors:
     def average(self, variables: PyTree, x: Array) -> Array:
         """The weighted mean of the neighbors' targets, `[B, C]`."""
         x, weight = self.embedding(variables["embedding"], x), jnp.asarray(variables["weight"])
-        index, distance = graph.nearest(x, variables["rows"], self.neighbors, weight > 0)
+        index, distance = neighbors.search(
+            x, variables["rows"], self.neighbors, weight > 0, variables.get("index", {})
+        )
         votes = 1 + _TIE_BREAK * 0.5 ** jnp.arange(index.shape[1])
         if self.by_distance:
             votes = jnp.where(distance > distance[:, :1], distance[:, :1] / distance, 1)
@@ -51,7 +59,7 @@ class NearestNeighbors:
         return jnp.sum(votes[..., None] * targets, axis=1) / votes.sum(axis=1, keepdims=True)
 
     def row_cost(self, variables: PyTree, row_size: int) -> int:
-        return max(graph.search_cost(len(variables["rows"])), row_size)
+        return max(neighbors.SEARCH_COST, row_size)
 
 
 @pytree

@@ -1,6 +1,5 @@
-"""Nearest neighbors, and the sparse symmetric graph that they form. Nothing here is N×N."""
+"""The sparse symmetric graph of nearest neighbors. Nothing here is N×N."""
 
-import math
 from collections.abc import Callable
 
 import jax
@@ -8,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from ssljax.numerics import blocks, exact
+from ssljax.numerics.neighbors import of_each_row
 from ssljax.types import pytree
 
 _TOLERANCE = 1e-6
@@ -40,45 +39,14 @@ class Graph:
         return self @ jnp.ones((len(self.weights), 1))
 
 
-def search_cost(num_rows: int) -> int:
-    """The `row_elements` of a search. Smaller blocks would read all the rows for little work."""
-    return max(num_rows // 16, 1)
-
-
-def nearest(x: Array, rows: Array, count: int, among: ArrayLike = True) -> tuple[Array, Array]:
-    """The `count` rows closest to each of `x`, nearest first, and their squared distances.
-
-    Args:
-        x: A block of queries, `[B, D]`.
-        rows: `[N, D]`. Center them, for precision.
-        count: At most N of them are returned.
-        among: The rows that may be returned. Others only fill up, at an infinite distance.
-    """
-    count = min(count, len(rows))
-    groups = max(math.isqrt(len(rows) * count), count)
-    depth = -(-len(rows) // groups)
-    length = jnp.where(among, jnp.sum(rows**2, axis=1), jnp.inf)
-    length = jnp.pad(length, (0, depth * groups - len(rows)), constant_values=jnp.inf)
-    rows = blocks.pad_rows(rows, len(length))
-    closeness = exact.matmul(2 * x, rows.T) - length
-    # The best rows lie in the groups with the best maxima, and maxima are cheaper than ranks.
-    best = lax.top_k(closeness.reshape(len(x), depth, groups).max(axis=1), count)[1]
-    members = (groups * jnp.arange(depth)[:, None] + best[:, None]).reshape(len(x), -1)
-    close, position = lax.top_k(jnp.take_along_axis(closeness, members, axis=1), count)
-    index = jnp.take_along_axis(members, position, axis=1)
-    usable = jnp.isfinite(close)
-    distance = jnp.sum((rows[index] - x[:, None]) ** 2, axis=2)
-    return jnp.where(usable, index, 0), jnp.where(usable, distance, jnp.inf)
-
-
-def build(x: Array, num_neighbors: int, sharpness: ArrayLike) -> Graph:
+def build(x: Array, num_neighbors: int, sharpness: ArrayLike, indexed: bool = True) -> Graph:
     """Joins two rows of the centered `x` `[N, D]` if either is among the other's nearest.
 
     The weight is `exp(-sharpness · d² / r²)`, where r² is the mean of both rows' squared distances
-    to their farthest neighbor. So units do not matter, and sharpness 0 gives weights of 1.
+    to their farthest neighbor. So units do not matter, and sharpness 0 gives weights of 1. With
+    `indexed`, the neighbors among many rows are approximate.
     """
-    size = blocks.block_size(search_cost(len(x)))
-    neighbors, distance = blocks.map_rows(lambda b: nearest(b, x, num_neighbors + 1), x, size)
+    neighbors, distance = of_each_row(x, num_neighbors + 1, indexed)
     reach = distance.max(axis=1)
     reach = (reach[:, None] + reach[neighbors]) / 2
     weights = jnp.exp(-distance * sharpness / jnp.where(reach > 0, reach, 1))
