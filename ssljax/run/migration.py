@@ -74,9 +74,9 @@ def job_changes(stored: Document, job: Mapping[str, Any]) -> Document:
     if not stored.get("upgraded"):
         return {}
     method, settings = stored["method"], stored["settings"]
-    kept: Document = {}
+    kept: Document = {"indexed": False}  # Its checkpoints hold no index of neighbors.
     if method in _MATCHING:
-        kept = settings | {"labeled_view": "both", "fairness_decay": settings["decay"]}
+        kept |= settings | {"labeled_view": "both", "fairness_decay": settings["decay"]}
         kept["estimate_shares"] = False
     # A setting that the job repeats is not refused now for having no effect.
     repeated = {n: v for n, v in job["settings"].items() if str(settings.get(n)) == str(v)}
