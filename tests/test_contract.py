@@ -9,6 +9,7 @@ import pytest
 
 import problems
 from ssljax import hyperparameters, learners, models, recipes
+from ssljax.compare import store
 from ssljax.run import batches, devices, loop, programs
 from ssljax.run.checkpoints import Checkpoints
 from ssljax.run.predictor import Predictor
@@ -60,7 +61,7 @@ def bars(rng):
 
 
 # The methods that need the rows to have a shape. For the others, a gap is enough.
-ON_BARS = {"em", "autoencoder", "co_training", "pseudo_label", "vat"}
+ON_BARS = {"em", "autoencoder", "co_training", "pseudo_label", "vat", "crest", "darp"}
 
 
 def problem_of(method, rows, seed=0, first_label=0):
@@ -191,6 +192,17 @@ def test_a_saved_model_predicts_the_same(learner, problem, trained, tmp_path):
     assert_identical(loaded.outputs(problem.x_test), predictor.outputs(problem.x_test))
 
 
+BASELINE_SCORES = {}
+
+
+def baseline_score(baseline, problem):
+    """Most of the FixMatch family has one baseline, which is trained once."""
+    key = store.key(baseline, problem)
+    if key not in BASELINE_SCORES:
+        BASELINE_SCORES[key] = score(baseline.fit(problem), problem)
+    return BASELINE_SCORES[key]
+
+
 # It comes after the count of compilations, since a baseline has programs of its own.
 @pytest.mark.parametrize("case", METHODS, ids=name_of, indirect=True, scope="module")
 def test_beats_its_baseline_where_the_labels_mislead(case, learner, trained):
@@ -199,6 +211,6 @@ def test_beats_its_baseline_where_the_labels_mislead(case, learner, trained):
         problem = problem_of(method, bars if method in ON_BARS else shortcut, seed)
         trainer = LearnerTrainer(learner, seed)
         run = trainer.fit(problem)
-        baseline = trainer.baseline(problem, run.history).fit(problem)
-        gains.append(score(run, problem) - score(baseline, problem))
+        baseline = trainer.baseline(problem, run.history)
+        gains.append(score(run, problem) - baseline_score(baseline, problem))
     assert np.median(gains) > 0.04, gains

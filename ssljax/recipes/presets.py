@@ -84,6 +84,8 @@ _DEFAULT = Preset(
         Rule(["pi"], {"w_max": 90.0}),
         _PI_REGRESSION,
         Rule(["temporal_ensembling"], {"w_max": 60.0}),
+        # The published weight is for ten classes. Of two, it gives every row the same one.
+        Rule(["mixmatch"], {"w_max": lambda c: 0.75 * min(c.num_classes, 10) ** 2}),
         Rule(["s3vm"], {"round_steps": lambda c: _length(c, most=4000), "learning_rate": 0.01}),
         # Without dropout the discriminator soon wins, and generated rows teach it nothing more.
         Rule(["gan"], {"round_steps": lambda c: _length(c, most=8000), "dropout": 0.4}),
