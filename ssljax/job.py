@@ -71,6 +71,9 @@ class Job:
     data_dir: str = _flag(DEFAULT_DATA_DIR, "Where named data sets are kept.")
     test_data: str | None = _flag(None, "Labeled rows to test on, of the same kind as `data`.")
     label_column: str = _flag("label", "In a table. A blank label means unlabeled.")
+    more_labels: Sequence[str] = _flag(
+        (), "Filled-in copies of label_next.csv or suspect_labels.csv, of all rounds.", False
+    )
     id_column: str | None = _flag(None, "In a table: copied, never learned from. Default: id.")
     group_column: str | None = _flag(
         None, "In a table: rows that share its value stay on one side of every split.", False
@@ -132,6 +135,10 @@ class Job:
         if isinstance(self.category_columns, str):
             object.__setattr__(self, "category_columns", self.category_columns.split(","))
         object.__setattr__(self, "model", as_module(self.model))
+        more = self.more_labels
+        paths = more.split(",") if isinstance(more, str) else more
+        paths = [paths] if isinstance(paths, os.PathLike) else paths
+        object.__setattr__(self, "more_labels", tuple(filter(None, map(os.fspath, paths))))
         if self.method != "auto":
             recipes.find(self.method)
         require_choice(self.task, ["auto", *TASKS], "`task`")
@@ -162,7 +169,12 @@ class Job:
     def read(self) -> Dataset:
         """The stage `read`: the rows of `data`, as their reader gives them."""
         options = self._subset(ReadOptions, category_columns=tuple(self.category_columns))
-        return originals.keep(sources.read(self.data, options), self.label_column)
+        dataset = originals.keep(sources.read(self.data, options), self.label_column)
+        if not self.more_labels:
+            return dataset
+        from ssljax.data import more_labels  # Only tables need Polars.
+
+        return more_labels.add(dataset, self.more_labels, self.encoding)
 
     def encode(self, dataset: Dataset) -> Dataset[NDArray]:
         """The stage `encode`: the rows as arrays, with any `validation` rows as the test set."""

@@ -17,7 +17,7 @@ from ssljax.data.arrays import ArrayReader
 from ssljax.data.dataset import Dataset, FeatureReader
 from ssljax.data.problem import Problem
 from ssljax.job import Job
-from ssljax.report import files, sentences
+from ssljax.report import files, rounds, sentences
 from ssljax.run import devices, display, fingerprints, migration, workdir
 from ssljax.run.predictor import Predictor
 from ssljax.run.trainer import LearnerTrainer, Trainer
@@ -49,7 +49,7 @@ def train(job: Job) -> dict[str, Any]:
     trainer, questions = job.trainer(problem), job.questions(problem, dataset.own)
     config = _config(job, dataset, problem, trainer)
     display.show("\n".join(sentences.reading(dataset, problem)))
-    with _claimed_workdir(job, config) as folder:
+    with _claimed_workdir(job, config, dataset) as folder:
         display.show(sentences.opening(config, folder))
         if note := devices.unused_gpu_note():
             display.show(note)
@@ -63,6 +63,8 @@ def train(job: Job) -> dict[str, Any]:
             )
         result = files.read_result(folder)
     display.show(sentences.closing(result, folder, dataset.own))
+    for line in rounds.next_steps(result, folder, dataset.added, job):
+        display.show(line)
     return result
 
 
@@ -107,9 +109,10 @@ def _encoded_as_stored(job: Job, dataset: Dataset) -> Dataset:
 
 
 @contextlib.contextmanager
-def _claimed_workdir(job: Job, config: workdir.Config) -> Iterator[Path]:
+def _claimed_workdir(job: Job, config: workdir.Config, dataset: Dataset) -> Iterator[Path]:
     if job.workdir is not None:
         folder = Path(job.workdir).expanduser()
+        rounds.make_room(folder, config, dataset.added)
     elif jax.process_count() > 1:
         raise InputError("Several hosts need a `workdir` that all of them can write to.")
     else:
@@ -143,6 +146,7 @@ def _config(job: Job, dataset: Dataset, problem: Problem, trainer: Trainer) -> w
         "data_checksum": problem.checksum(),
         "id_checksum": dataset.ids and _checksum(repr(dataset.ids)),
         "group_checksum": None if dataset.groups is None else _checksum(dataset.groups.tolist()),
+        **rounds.config(dataset),
         "settings": hyperparameters.full_values(trainer),
     }
     if isinstance(trainer, LearnerTrainer):

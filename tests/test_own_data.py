@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -57,12 +58,54 @@ def test_a_table_gets_predictions_a_verdict_and_rows_to_label(blobs, capsys):
     assert [row["trusted"] for row in rows[90:]].count("true") == result["trust"]["rows"] > 180
     chosen = read("run/label_next.csv")
     assert len(chosen) == 50
-    assert all(row == rows[int(row["row"])] and row["source"] == "predicted" for row in chosen)
+    assert all(int(row["Key"]) - 2**40 == int(row["row"]) >= 90 for row in chosen)
+    assert read("run/suspect_labels.csv") == []
 
     write("b.csv", [*"FEDCBA", "key"], zip(*x.T[::-1], 2**40 + np.arange(300), strict=True))
     assert cli.main(["predict", "--workdir=run", "--data=b.csv", "--output=c.csv"]) == 0
     renamed = [{"Key" if k == "key" else k: v for k, v in row.items()} for row in read("c.csv")]
     assert renamed[90:] == rows[90:]
+
+
+def fill(name, answer):
+    lines = read(name)
+    write(name, lines[0], [(line | {"label": answer(int(line["row"]))}).values() for line in lines])
+    return Path(name).read_bytes()
+
+
+def test_rounds_of_labeling_in_one_workdir_lose_nothing(blobs, capsys):
+    x, y = blobs(300)
+    labels = np.where(np.arange(300) < 60, CLASSES[y], "")
+    labels[[4, 9]] = "plain"
+    write("my data.csv", [*"abcdef", "kind"], zip(*x.T, labels, strict=True))
+    before = Path("my data.csv").read_bytes()
+
+    def follow_the_advice():
+        command = shlex.split(capsys.readouterr().out.splitlines()[-1])
+        assert cli.main(command[1:]) == 0
+        return command, json.loads(Path("run/result.json").read_text())
+
+    train("--data=my data.csv", "--label_column=kind", "--set=trees=5")
+    suspects = {(line["row"], line["likely_label"]) for line in read("run/suspect_labels.csv")}
+    assert suspects == {("4", "<b>"), ("9", "'=1+1")}
+    assert [read("run/predictions.csv")[row]["trusted"] for row in (4, 9)] == ["false"] * 2
+    fill("run/suspect_labels.csv", lambda row: "<b>" if row == 4 else "plain")
+    filled = fill("run/label_next.csv", lambda row: CLASSES[y[row]])
+    command, result = follow_the_advice()
+    assert (result["config"]["labels"], result["verdict_rows"]) == (110, 70)
+    assert read("run/suspect_labels_2.csv") == []
+    assert read("run/predictions.csv")[4]["predicted_label"] == "<b>"
+    assert ssljax.load("run/earlier/1").predict("my data.csv")[2] == "plain"
+
+    fill("run/label_next_2.csv", lambda row: CLASSES[y[row]])
+    assert cli.main([*command[1:], "--more_labels=run/label_next_2.csv"]) == 2
+    assert cli.main(command[1:]) == 0
+    assert not Path("run/earlier/2").exists()
+    rounds = follow_the_advice()[1]["labeling"]["rounds"]
+    assert [(each["round"], each["labels"]) for each in rounds] == [(1, 60), (2, 110), (3, 160)]
+    assert rounds[1]["score"] == pytest.approx(result["held_out_metrics"]["accuracy"], abs=1e-4)
+    assert Path("run/label_next.csv").read_bytes() == filled
+    assert Path("my data.csv").read_bytes() == before
 
 
 def test_an_image_folder_trains_and_predicts(capsys):

@@ -171,7 +171,11 @@ def test_a_setting_that_a_later_release_adds_does_not_stop_a_run_from_resuming(c
 def test_arrays_and_images_need_no_library_for_tables_and_no_package_metadata():
     code = """
 import sys
-sys.modules.update(dict.fromkeys(sys.argv[1:]))
+class Absent:
+    def find_spec(name, *_):
+        if name in sys.argv[1:]:
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, Absent)
 import importlib.metadata as metadata, numpy, PIL.Image, pathlib, ssljax
 known = metadata.version
 metadata.version = lambda name: known("absent" if name == "ssljax" else name)

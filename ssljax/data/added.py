@@ -1,6 +1,7 @@
 """The labels that a person added in rounds, and how each came about."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
@@ -34,13 +35,16 @@ class Added:
     """What the files of `more_labels` have added to a data set's labels.
 
     Attributes:
+        files: How many answers each file holds.
         rows: The indices of the rows that got a label.
         chosen: Those among them that were not drawn at random.
-        reviewed: The rows whose suspect label a person has confirmed or corrected.
+        reviewed: The rows not to ask about again: suspect labels that a person has confirmed or
+            corrected, and rows of which they could not tell.
         rounds: The trainings that wrote the files, in order.
         forgotten: The numbers of earlier rounds whose labels seem to have been left out.
     """
 
+    files: Mapping[str, int] = dataclasses.field(default_factory=dict)
     rows: NDArray = dataclasses.field(default_factory=_no_rows)
     chosen: NDArray = dataclasses.field(default_factory=_no_rows)
     reviewed: NDArray = dataclasses.field(default_factory=_no_rows)

@@ -13,7 +13,7 @@ from ssljax.data import labels
 from ssljax.data.tasks import Classification
 from ssljax.estimators.estimator import Estimator, weights_of_labeled
 from ssljax.job import DEFAULT_MAX_ERROR
-from ssljax.study import trust
+from ssljax.report import predictions
 from ssljax.types import UNLABELED, InputError
 
 
@@ -107,7 +107,7 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
         predicted = found.predictor.task.decide(found.outputs)
         self.transduction_ = classes[np.where(known, index, predicted)]
         doubts = found.predictor.doubts(found.problem.x)
-        self.trusted_ = trust.column(found.predictor, found.unseen_outputs, doubts, index)
+        self.trusted_ = predictions.trusted(found.predictor, found.unseen_outputs, doubts, index)
         return self
 
     def predict_proba(self, X: Any) -> NDArray:

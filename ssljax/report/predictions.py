@@ -1,28 +1,26 @@
-"""`predictions.csv` and `label_next.csv`."""
+"""`predictions.csv`, and how a run writes any CSV file."""
 
 import csv
 import io
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from ssljax.data.dataset import Ids
-from ssljax.data.labels import Label
+from ssljax.data.spelling import inert
 from ssljax.data.tasks import Classification
 from ssljax.run import documents
 from ssljax.run.predictor import Predictor
-from ssljax.study import trust
+from ssljax.run.trust import any_of
 from ssljax.types import UNLABELED
 
-# The cells of each column, under its name.
-Table = dict[str, Sequence[Label]]
+# The cells of some rows, by the names of their columns.
+Block = dict[str, Sequence[object]]
 
-# Signs alone and signed numbers are no formulas.
-_FORMULA = re.compile(r"\s*([=@]|[+-](?![+-]*\Z|\d+\.?\d*\Z))")
+MOST_PROBABILITIES = 20
+_BLOCK_ROWS = 16_384
 
 
 def table(
@@ -31,64 +29,101 @@ def table(
     doubts: Mapping[str, NDArray],
     ids: Ids | None = None,
     given: NDArray | None = None,
-) -> Table:
-    """The prediction for each row. A label in `given` stands as it is, and `outputs` judge it."""
+    suspects: Sequence[int] | NDArray = (),
+) -> Iterator[Block]:
+    """The prediction for each row, a block at a time.
+
+    A label in `given` stands as it is, and `outputs` judge it. Those of the rows `suspects` are
+    not trusted.
+    """
     task = predictor.task
     given = np.full(len(outputs), task.unknown) if given is None else given
-    known = task.strata(given) != UNLABELED
-    y = np.where(known, given, task.decide(outputs))
-    if isinstance(task, Classification):
-        described = _classes(predictor, outputs, y, trust.column(predictor, outputs, doubts, given))
-    else:
-        described = _values(predictor, y, known)
-    source = np.where(known, "given", "predicted").tolist()
-    columns: Table = {"row": range(len(y)), **described, "source": source}
-    if ids:
-        name = f"{ids[0]}_id" if ids[0] in columns else ids[0]
-        columns[str(_inert(name))] = list(map(_inert, ids[1]))
-    return columns
+    for start in range(0, len(outputs), _BLOCK_ROWS):
+        part = slice(start, start + _BLOCK_ROWS)
+        rows, own = range(len(outputs))[part], outputs[part]
+        known = task.strata(given[part]) != UNLABELED
+        y = np.where(known, given[part], task.decide(own))
+        last: Block = {}
+        if isinstance(task, Classification):
+            in_doubt = {sentence: found[part] for sentence, found in doubts.items()}
+            sure = trusted(predictor, own, in_doubt, given[part]) & ~np.isin(rows, suspects)
+            described, last = _classes(task, own, y, sure)
+        else:
+            described = _values(predictor, y, known)
+        source = np.where(known, "given", "predicted").tolist()
+        block: Block = {"row": rows, **described, "source": source}
+        if ids:
+            name = f"{ids[0]}_id" if ids[0] in block | last else ids[0]
+            block[inert(name)] = list(map(inert, ids[1][part]))
+        yield block | last
 
 
-def write(path: Path, columns: Table, rows: Iterable[int] | None = None) -> None:
-    """Writes these rows of the table, by default all of them."""
+def trusted(
+    predictor: Predictor, logits: NDArray, doubts: Mapping[str, NDArray], given: NDArray
+) -> NDArray:
+    """The column `trusted`, `bool[N]`.
+
+    Args:
+        predictor: The model.
+        logits: Its outputs. Those for a given label should be held out.
+        doubts: What `predictor.doubts` says of the rows.
+        given: Each row's label, or -1. It is trusted if it is predicted, or the likeliest class.
+    """
+    task = predictor.task
+    assert isinstance(task, Classification)
+    agrees = (task.decide(logits) == given) | (task.probabilities(logits).argmax(axis=1) == given)
+    predictions = predictor.trusts(logits) & ~any_of(doubts, len(logits))
+    return np.where(given == UNLABELED, predictions, agrees)
+
+
+def write(path: Path, blocks: Iterable[Block]) -> None:
+    """Writes the blocks below one header, with only one of them in memory."""
+    documents.write_text(path, (as_csv(block, not n) for n, block in enumerate(blocks)))
+
+
+def as_csv(block: Block, with_header: bool = True) -> str:
+    """The lines of a block. Whoever made it has passed users' text through `inert`."""
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(columns)
-    for row in range(len(columns["row"])) if rows is None else rows:
-        writer.writerow(cells[row] for cells in columns.values())
-    documents.write_text(path, text.getvalue())
+    if with_header:
+        writer.writerow(block)
+    writer.writerows(zip(*block.values(), strict=True))
+    return text.getvalue()
 
 
-def _classes(predictor: Predictor, logits: NDArray, y: NDArray, trusted: NDArray) -> Table:
-    names = list(map(_inert, predictor.classes))
-    confidence = softmax(logits, axis=1)[np.arange(len(y)), y]
-    return {
-        "predicted_label": [names[index] for index in y],
-        "confidence": [f"{value:.4f}" for value in confidence],
-        "trusted": np.where(trusted, "true", "false").tolist(),
-    }
-
-
-def _values(predictor: Predictor, y: NDArray, known: NDArray) -> Table:
-    """The interval is blank where there were too few labels to find one."""
-    columns: Table = {"predicted_value": _numbers(y, known)}
-    half_width = predictor.trust.half_width
-    for name, sign in (("lower", -1), ("upper", 1)):
-        if half_width is None:
-            columns[name] = [""] * len(y)
-        else:
-            columns[name] = _numbers(y + np.where(known, 0, sign * half_width), known)
-    return columns
-
-
-def _numbers(values: NDArray, exact: NDArray) -> list[str]:
+def numbers(values: NDArray, exact: NDArray | bool) -> list[str]:
     """Without exponents. Nine digits are more than a prediction in float32 has."""
     return [
         np.format_float_positional(value, None if keep else 9, fractional=False, trim="-")
-        for value, keep in zip(values, exact, strict=True)
+        for value, keep in zip(values, np.broadcast_to(exact, len(values)), strict=True)
     ]
 
 
-def _inert(label: Label) -> Label:
-    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{label}" if isinstance(label, str) and _FORMULA.match(label) else label
+def _classes(
+    task: Classification, outputs: NDArray, y: NDArray, sure: NDArray
+) -> tuple[Block, Block]:
+    """The columns of the prediction, and those of the classes' probabilities."""
+    names, probs = [inert(str(name)) for name in task.classes], task.probabilities(outputs)
+    described: Block = {
+        "predicted_label": [names[index] for index in y],
+        "confidence": _shares(probs[np.arange(len(y)), y]),
+        "trusted": np.where(sure, "true", "false").tolist(),
+    }
+    listed = task.classes if len(names) <= MOST_PROBABILITIES else ()
+    return described, {f"probability_{c}": _shares(probs[:, i]) for i, c in enumerate(listed)}
+
+
+def _values(predictor: Predictor, y: NDArray, known: NDArray) -> Block:
+    """The interval is blank where there were too few labels to find one."""
+    block: Block = {"predicted_value": numbers(y, known)}
+    half_width = predictor.trust.half_width
+    for name, sign in (("lower", -1), ("upper", 1)):
+        if half_width is None:
+            block[name] = [""] * len(y)
+        else:
+            block[name] = numbers(y + np.where(known, 0, sign * half_width), known)
+    return block
+
+
+def _shares(values: NDArray) -> list[str]:
+    return [f"{value:.4f}" for value in values.tolist()]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +19,11 @@ def write(path: Path, content: dict[str, Any]) -> None:
     write_text(path, _NUMBERS.sub(lambda m: f"[{' '.join(m[1].split())}]", text) + "\n")
 
 
-def write_text(path: Path, text: str) -> None:
-    """Writes the file whole or not at all."""
+def write_text(path: Path, text: str | Iterable[str]) -> None:
+    """Writes the file whole or not at all. A long text may come in pieces."""
     partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+    with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        file.writelines([text] if isinstance(text, str) else text)
     partial.replace(path)
 
 

@@ -1,7 +1,6 @@
 """From held-out labels to the `trusted` column, and to a regression's `lower` and `upper`."""
 
 import dataclasses
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,10 @@ from ssljax.data.kinds import Kind
 from ssljax.data.problem import Problem
 from ssljax.data.tasks import Classification
 from ssljax.run.history import HeldOut
-from ssljax.run.predictor import Predictor
 from ssljax.run.trust import Trust, any_of
 from ssljax.study import coverage, folds, thresholds
 from ssljax.study.comparison import Comparison, Questions
 from ssljax.study.resemblance import Resemblance
-from ssljax.types import UNLABELED
 
 # Beside a kind of row that has no labels lie stragglers of that kind, and they are the least sure.
 _FLOOR_IF_UNLIKE = 0.1
@@ -57,24 +54,6 @@ def find(
         return Trust(), basis | {"labels_missing": max(needed - comparison.available, 1)}
     trust, found = _classes(problem, problem.task, held, outputs, max_error, questions.seed)
     return trust, basis | found | {"guarantee": "strict" if questions.strict else "approximate"}
-
-
-def column(
-    predictor: Predictor, logits: NDArray, doubts: Mapping[str, NDArray], given: NDArray
-) -> NDArray:
-    """The column `trusted`, `bool[N]`.
-
-    Args:
-        predictor: The model.
-        logits: Its outputs. Those for a given label should be held out.
-        doubts: What `predictor.doubts` says of the rows.
-        given: Each row's label, or -1. It is trusted if it is predicted, or the likeliest class.
-    """
-    task = predictor.task
-    assert isinstance(task, Classification)
-    agrees = (task.decide(logits) == given) | (task.probabilities(logits).argmax(axis=1) == given)
-    predictions = predictor.trusts(logits) & ~any_of(doubts, len(logits))
-    return np.where(given == UNLABELED, predictions, agrees)
 
 
 def half_width(errors: NDArray, weights: NDArray, max_error: float) -> float | None:

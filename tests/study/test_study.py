@@ -8,7 +8,7 @@ import problems
 from ssljax import training
 from ssljax.job import Job
 from ssljax.run.trainer import LearnerTrainer
-from ssljax.study import label_next, thresholds
+from ssljax.study import thresholds
 from ssljax.types import InputError
 
 X, Y = make_moons(400, noise=0.05, random_state=0)
@@ -64,15 +64,6 @@ def test_only_the_strict_guarantee_costs_the_final_model_labels(count, strict, s
 def test_the_strict_guarantee_needs_enough_labels():
     with pytest.raises(InputError, match="needs 118"):
         evaluate(100, strict_trust=True)
-
-
-def test_the_next_labels_are_uncertain_and_come_from_different_places():
-    x = np.repeat([[0, 0], [9, 0], [0, 9], [9, 9]], 10, axis=0) + X[:40] / 10
-    problem = problems.problem(x.astype("f"), np.array([0, 1] + [-1] * 38))
-    logits = np.repeat([[5, 0], [0.1, 0], [0.2, 0], [5, 0]], 10, axis=0)
-    rows = label_next.choose(problem, logits, seed=0)
-    assert (rows[:2] // 10).tolist() == [1, 2]
-    assert sorted(rows) == list(range(2, 40))
 
 
 @pytest.mark.parametrize(("unseen", "trusted"), [(0, True), (4, False)])
