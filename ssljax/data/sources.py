@@ -1,5 +1,6 @@
 """Finds the reader for a source: the name of a data set, a file or a folder."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -124,10 +125,20 @@ def is_array(rows: Any) -> bool:
     return not hasattr(first, "getbands") and mapped.as_array(first).dtype.kind in "biuf"
 
 
+def exists(source: str) -> bool:
+    """Whether any text at all names a data set, a file or a folder."""
+    # Unlike these, pathlib raises an error for a long text, or one that begins with a tilde.
+    return _is_named(source) or os.path.exists(os.path.expanduser(source))  # noqa: PTH110, PTH111
+
+
+def _is_named(source: str) -> bool:
+    return source in ("digits", *catalog.DOWNLOADS) or source.startswith("tfds:")
+
+
 def _form(source: str) -> str:
     """Which reader a source is for."""
     path = Path(source).expanduser()
-    if source in ("digits", *catalog.DOWNLOADS) or source.startswith("tfds:"):
+    if _is_named(source):
         return "arrays"
     if path.is_dir() and files.holds_idx_files(path):
         return "arrays"

@@ -125,6 +125,8 @@ class Predictor:
             >>> model.outputs("new.csv")
         """
         rows = self.features(x).x
+        if not len(rows):
+            return np.zeros((0, self.task.num_outputs), np.float32)
         self.units.require_alike(rows, "x", self.row_shape)
         models.require_fit(self.model, rows, self.units.kind)
         return self._outputs(rows)
@@ -163,6 +165,8 @@ class Predictor:
     def doubts(self, x: Any) -> dict[str, NDArray]:
         """For each way in which rows are unlike the labeled ones, a sentence and its `bool[N]`."""
         features = self.features(x)
+        if not len(features.x):
+            return {}
         self.units.require_alike(features.x, "x", self.row_shape)
         columns = getattr(self.reader and self.reader.encoder, "feature_columns", ())
         return {**features.unusual, **self.trust.doubts(features.x, self.units, columns)}
@@ -172,7 +176,13 @@ class Predictor:
         if isinstance(x, Features):
             return x
         if self.reader is not None and isinstance(x, str | Path):
+            if isinstance(x, str) and not sources.exists(x):
+                raise InputError(
+                    f"{x[:80]!r} is no file or folder. If it is a text to label, put it in a list."
+                )
             return sources.load_features(x, self.reader)
+        if (isinstance(x, list | tuple) and not x) or getattr(x, "shape", ())[:1] == (0,):
+            return Features(np.zeros((0, *self.row_shape), np.float32))
         with cache.read_only():
             if self.reader is None or sources.is_array(x):
                 return sources.array_features(x, self.reader)

@@ -13,6 +13,7 @@ import polars as pl
 import pytest
 
 import ssljax
+from ssljax.types import InputError
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +61,29 @@ def test_every_form_of_rows_gives_the_same_answer(model, frame, runs):
         np.testing.assert_array_equal(model.probabilities(rows), expected)
     for row in (records[0], frame.iloc[0]):
         np.testing.assert_array_equal(model.probabilities(row), expected[:1])
+
+
+def test_an_empty_batch_and_fields_that_the_model_does_not_use_are_no_error(model, frame):
+    for empty in ([], frame.head(0)):
+        assert model.predict(empty).shape == model.trusted(empty).shape == (0,)
+        assert model.probabilities(empty).shape == (0, 2)
+    rows, expected = frame.head(2).assign(tags=[["a"], {}]), model.probabilities(frame.head(2))
+    for form in (rows, rows.to_dict("records")):
+        np.testing.assert_array_equal(model.probabilities(form), expected)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("my card is lost " * 50, "put it in a list"),
+        (None, "a list of dictionaries"),
+        ({"agee": 3, "smoker": "no", "weight": 1}, "no column 'age'. It has 'agee'"),
+    ],
+    ids=["text", "none", "misspelled"],
+)
+def test_a_bad_request_is_refused_in_words(runs, rows, message):
+    with pytest.raises(InputError, match=message):
+        ssljax.load(runs / "blend").predict(rows)
 
 
 def test_threads_and_copies_predict_alike(model, frame):

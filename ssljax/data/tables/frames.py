@@ -3,7 +3,7 @@
 import collections
 import datetime
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from ssljax.data.limits import require_within
-from ssljax.data.tables.cells import Cells
+from ssljax.data.tables.cells import Cells, fold
 from ssljax.types import InputError
 
 _SOURCE = "X"
@@ -28,18 +28,20 @@ def read_parquet(path: Path) -> Cells:
     return _cells(list(map(_plain, scan.with_columns(widened).collect())), str(path))
 
 
-def of_frame(frame: Any) -> Cells:
-    """The cells of a pandas or Polars DataFrame."""
+def of_frame(frame: Any, wanted: Collection[str] | None = None) -> Cells:
+    """The cells of a pandas or Polars DataFrame. Columns that are not `wanted` are left empty."""
     if isinstance(frame, pl.DataFrame):
-        return _cells(list(map(_plain, frame)), _SOURCE)
-    return _cells([_of_pandas(str(name), column) for name, column in frame.items()], _SOURCE)
+        return _of_columns(frame.to_dict().items(), lambda _, column: _plain(column), wanted)
+    return _of_columns(frame.items(), _of_pandas, wanted)
 
 
-def of_records(records: Sequence[Mapping[Any, Any]]) -> Cells:
-    """The cells of a list of dictionaries. A key that a row lacks is an empty cell."""
+def of_records(
+    records: Sequence[Mapping[Any, Any]], wanted: Collection[str] | None = None
+) -> Cells:
+    """The same for a list of dictionaries. A key that a row lacks is an empty cell."""
     keys = dict.fromkeys(key for record in records for key in record)
-    columns = [_of_objects(str(key), [record.get(key) for record in records]) for key in keys]
-    return _cells(columns, _SOURCE)
+    columns = ((key, [record.get(key) for record in records]) for key in keys)
+    return _of_columns(columns, _of_objects, wanted)
 
 
 def categorical_columns(frame: Any) -> list[str]:
@@ -49,6 +51,21 @@ def categorical_columns(frame: Any) -> list[str]:
         for name, dtype in zip(frame.columns, frame.dtypes, strict=True)
         if str(dtype).lower().startswith(("cat", "enum"))
     ]
+
+
+def _of_columns(
+    columns: Iterable[tuple[Any, Any]],
+    convert: Callable[[str, Any], pl.Series],
+    wanted: Collection[str] | None,
+) -> Cells:
+    """A column that is not wanted may hold anything. It keeps its name, for messages."""
+    folded, converted = set(map(fold, wanted or ())), []
+    for key, column in columns:
+        if wanted is None or fold(str(key)) in folded:
+            converted.append(convert(str(key), column))
+        else:
+            converted.append(pl.Series(str(key), [""] * len(column)))
+    return _cells(converted, _SOURCE)
 
 
 def _of_pandas(name: str, column: Any) -> pl.Series:

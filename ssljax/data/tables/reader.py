@@ -2,7 +2,7 @@
 
 import collections
 import dataclasses
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -70,15 +70,17 @@ class TableReader:
         names = [column.name for column in self.columns]
         if isinstance(source, Path):
             return files.read(source, names, encoding)
+        wanted = [*names, self.id_column or "id"]
         if hasattr(source, "columns"):
-            return frames.of_frame(source)
+            return frames.of_frame(source, wanted)
         # A row of a pandas DataFrame is a Series, whose keys are the columns.
         if hasattr(source, "keys") and any(name in source for name in names):
             source = dict(source)
-        rows: list[Any] = [source] if isinstance(source, str | Mapping) else list(source)
+        several = isinstance(source, Iterable) and not isinstance(source, str | Mapping)
+        rows: list[Any] = list(source) if several else [source]
         if all(isinstance(row, Mapping) for row in rows):
-            return frames.of_records(rows)
-        if len(names) == 1 and all(np.ndim(row) == 0 for row in rows):
+            return frames.of_records(rows, wanted)
+        if len(names) == 1 and source is not None and all(np.ndim(row) == 0 for row in rows):
             return frames.of_records([{names[0]: row} for row in rows])
         raise InputError(
             f"This model was trained on a table with the columns {_listed(names)}. Give it a "
