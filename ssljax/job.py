@@ -19,6 +19,7 @@ from ssljax.data.tasks import TASKS
 from ssljax.hyperparameters import Value, require_choice
 from ssljax.learners import Learner
 from ssljax.models.functions import as_module
+from ssljax.recipes.streaming import require_streamable
 from ssljax.run.monitor import Monitor
 from ssljax.run.trainer import LearnerTrainer, Trainer
 from ssljax.study.blend import Blend
@@ -191,6 +192,7 @@ class Job:
 
     def split(self, dataset: Dataset[NDArray]) -> Problem:
         """The stage `split`: the problem that this job makes of an encoded data set."""
+        require_streamable(dataset, self.choices, self.labels, self.unlabeled)
         problem = split.split(
             dataset,
             self.seed,

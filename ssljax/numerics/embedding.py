@@ -1,16 +1,19 @@
 """The features in which neighbors, clusters and Gaussians are found. They need no labels."""
 
 from dataclasses import replace
+from typing import cast
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from ssljax.numerics import blocks, exact, pca
+from ssljax.numerics.streamed import is_streamed
 from ssljax.types import Data, PyTree, Scaling, pytree, static
 
 _DIRECTIONS = 8
 _GRID = 7
+_MOST_KEPT = 500_000  # The histograms of so many streamed images take about 1 GB.
 _TINY = 1e-12  # The root has no gradient at 0.
 
 
@@ -28,7 +31,11 @@ class Embedding:
 
     def fit(self, data: Data) -> tuple[Array, PyTree]:
         """The coordinates of all the rows, and the variables with which to embed more."""
-        if self.edges:
+        if self.edges and is_streamed(data.x) and len(data.x) > _MOST_KEPT:
+            # The histograms would not fit in memory either, so each pass makes them anew.
+            scaling = data.scaling
+            data = replace(data, scaling=cast(Scaling, lambda rows: self._describe(scaling(rows))))
+        elif self.edges:
             size = blocks.block_size(data.x[0].size * _DIRECTIONS)
             x = blocks.map_rows(lambda rows: self._describe(data.scaling(rows)), data.x, size)
             data = replace(data, x=x, scaling=Scaling(jnp.zeros(()), jnp.ones(())))

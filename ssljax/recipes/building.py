@@ -12,9 +12,7 @@ import optax
 
 from ssljax import augment, hyperparameters, models, optimizers
 from ssljax.augment.own import adopt
-from ssljax.data import mapped
 from ssljax.data.kinds import Kind
-from ssljax.data.mapped import Mapped
 from ssljax.data.problem import Problem
 from ssljax.data.tasks import Regression
 from ssljax.hyperparameters import Value, require_choice
@@ -33,7 +31,6 @@ _IMAGE_AUGMENTS: dict[str, augment.Augment] = {
 }
 AUGMENTS = ("default", *_IMAGE_AUGMENTS, "none")
 _LINEAR = ("logistic", "fourier")
-_MOST_STREAMED_NEIGHBORS = 200_000
 
 _T = TypeVar("_T")
 
@@ -90,7 +87,6 @@ def build(problem: Problem, choices: Choices) -> Learner:
     if recipe.scales_decay:
         learner = _with_scaled_decay(learner, [*choices.settings, *(choices.stored_settings or ())])
 
-    _require_streamable(learner, problem, choices.method)
     models.require_fit(learner.model, problem.x, problem.kind)
     if isinstance(choices.model, nn.Module):  # This checks the shape of its output.
         jax.eval_shape(lambda: learner.model.init(jax.random.key(0), problem.head(3).data))
@@ -236,25 +232,6 @@ def _require_effects(problem: Problem, recipe: Recipe, choices: Choices, learner
     iterates = "rounds" in known and not learner.plan.selects
     if choices.steps is not None and "round_steps" not in known and not iterates:
         raise InputError(f"`steps` has no effect on {subject}, which takes none. Leave it out.")
-
-
-def _require_streamable(learner: Learner, problem: Problem, method: str) -> None:
-    """Refuses a large file for the models that cannot take its rows a few at a time."""
-    if not isinstance(problem.x, Mapped):
-        return
-    if isinstance(learner.model, models.Views):
-        fault, most = "splits all the rows by columns", mapped.LARGEST_COPY // problem.x[0].nbytes
-    elif isinstance(learner.model, models.NearestNeighbors):
-        fault, most = "compares every row with every other", _MOST_STREAMED_NEIGHBORS
-    else:
-        return
-    if len(problem.x) > most:
-        room = most - int(problem.labeled.sum())
-        sample = f"Give `unlabeled={room}` to use a sample, or choose" if room > 0 else "Choose"
-        raise InputError(
-            f"{method} with {learner.model.name} {fault}, and this file is too large for that. "
-            f"{sample} a `method` that streams, such as auto, pi or em."
-        )
 
 
 def _with_rates_of_update_rule(learner: Learner, settings: Mapping[str, Value]) -> Learner:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ssljax import select
-from ssljax.data.arrays import chunks
+from ssljax.data.mapped import scan
 from ssljax.data.units import Units
 from ssljax.types import PyTree
 
@@ -53,28 +53,27 @@ class Trust:
         if "coverage" not in self.arrays:
             return {}
         coverage, (low, high) = select.Coverage(**self.arrays["coverage"]), self.arrays["usual"]
-        found: dict[str, NDArray] = {}
+        margin = (high - low) / 2
 
-        def mark(feature: int, fault: str, rows: slice | NDArray) -> None:
-            name = f"The column {columns[feature]!r}" if columns else f"Feature {feature}"
-            found.setdefault(f"{name} {fault}", np.zeros(len(x), bool))[rows] = True
-
-        far, unusual, margin = np.zeros(len(x), bool), np.zeros(len(low)), (high - low) / 2
-        for start, rows in chunks(x):
+        def examine(rows: NDArray) -> list[NDArray]:
             scaled = units(rows).reshape(len(rows), -1)
-            unusual += np.sum((scaled < low) | (scaled > high), axis=0)
-            outside = np.flatnonzero(~coverage.covers(scaled))
-            far[start + outside] = True
+            far, culprits = ~coverage.covers(scaled), np.full(len(rows), -1, np.int32)
             # Where one value is to blame, the sentence names its column.
-            excess = np.maximum(low - scaled[outside], scaled[outside] - high) - margin
-            blamed, worst = excess.max(axis=1) > 0, excess.argmax(axis=1)
-            for feature in np.unique(worst[blamed]):
-                own = start + outside[blamed & (worst == feature)]
-                mark(feature, "is far outside its usual range in training", own)
+            excess = np.maximum(low - scaled[far], scaled[far] - high) - margin
+            culprits[far] = np.where(excess.max(axis=1) > 0, excess.argmax(axis=1), -1)
+            return [far, culprits, np.sum((scaled < low) | (scaled > high), axis=0)[None]]
+
+        def name(feature: int) -> str:
+            return f"The column {columns[feature]!r}" if columns else f"Feature {feature}"
+
+        far, culprits, counts = scan(examine, x)
+        unusual, found = counts.sum(axis=0), dict[str, NDArray]()
         if len(x) >= _FEWEST_ROWS and unusual.max() > _SHIFTED_SHARE * len(x):
-            found.clear()
             fault = "is mostly outside its usual range in training, as if it had other units"
-            mark(int(unusual.argmax()), fault, slice(None))
+            return {f"{name(unusual.argmax())} {fault}": np.ones(len(x), bool)}
+        for feature in np.unique(culprits[culprits >= 0]):
+            sentence = f"{name(feature)} is far outside its usual range in training"
+            found[sentence] = found.get(sentence, False) | (culprits == feature)
         if (rest := far & ~any_of(found, len(x))).any():
             found["No labeled row is like these rows"] = rest
         return found

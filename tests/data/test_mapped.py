@@ -16,7 +16,7 @@ from ssljax.data import arrays, groups, mapped, sources
 from ssljax.data.mapped import Mapped
 from ssljax.encoders.pretrained import gathering
 from ssljax.job import Job
-from ssljax.numerics import blocks
+from ssljax.numerics import blocks, embedding
 from ssljax.numerics.streamed import Streamed
 from ssljax.run import loop
 from ssljax.types import InputError
@@ -109,6 +109,14 @@ def test_a_streamed_run_resumes_and_ends_as_one_in_memory(path, tmp_path, choice
         assert (tmp_path / "streamed" / name).read_text() == (
             tmp_path / "memory" / name
         ).read_text()
+
+
+def test_the_edges_of_many_streamed_images_are_those_of_the_array(monkeypatch):
+    monkeypatch.setattr(embedding, "_MOST_KEPT", 10)
+    problem = problems.problem(np.random.default_rng(0).random((20, 6, 6), "f"), np.arange(20) % 2)
+    streamed = replace(problem.data, x=Streamed(problem.x, np.asarray, problem.x.shape))
+    fit = jax.jit(embedding.Embedding(dims=2, edges=True).fit)
+    np.testing.assert_allclose(fit(streamed)[0], fit(problem.data)[0], atol=1e-5)
 
 
 def test_a_change_of_one_value_changes_the_checksum(path):
