@@ -13,7 +13,7 @@ from ssljax.data.problem import Problem
 from ssljax.data.tasks import Regression
 from ssljax.run.history import HeldOut
 from ssljax.run.predictor import Predictor
-from ssljax.run.trainer import Trainer
+from ssljax.run.trainer import Trainer, unmonitored
 from ssljax.study import decision, folds
 from ssljax.types import InputError
 
@@ -72,7 +72,8 @@ def fit(
     available = sum(sizes)
 
     def trial(rows: NDArray, place: Path | None, name: str | None, baseline: bool) -> Comparison:
-        pair = _pair(trainer, problem.without_labels(rows), place, name, baseline)
+        watched = trainer if questions.strict else unmonitored(trainer)
+        pair = _pair(watched, problem.without_labels(rows), place, name, baseline)
         held = [
             HeldOut(rows, p.outputs(problem.x[rows])) if p else None
             for p in (pair.run, pair.baseline)
