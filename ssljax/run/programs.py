@@ -11,11 +11,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ssljax import models
 from ssljax.learners import Learner, State
 from ssljax.numerics.cpu.compiler import compiled
 from ssljax.run import batches, devices
-from ssljax.types import Data, Metrics, PyTree, Scaling
+from ssljax.types import Data, Metrics, PyTree
 
 _LONGEST_BLOCK = 100
 
@@ -115,8 +114,3 @@ def variables_so_far(learner: Learner, state: State, data: Data) -> PyTree:
 def selected_labels(state: State) -> Array:
     """The class that each row trains on, or -1."""
     return devices.replicate(devices.unpack(state.selection).labels)
-
-
-@compiled
-def outputs(model: models.Model, variables: PyTree, scaling: Scaling, x: PyTree) -> Array:
-    return devices.replicate(models.predict_all(model, *devices.unpack((variables, scaling, x))))
