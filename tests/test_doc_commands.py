@@ -59,6 +59,7 @@ QUICK = {
     "pretrained": [*BINARY, "--sets=full.csv:5"],
     "regression": [*BINARY, "--tables="],
     "gallery": BINARY,
+    "large_file": ["--gigabytes=0.00002", "--width=8", "--methods=em", "--in_memory="],
 }
 
 

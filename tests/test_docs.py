@@ -18,6 +18,7 @@ CHECKS = {
     "python.md": "np.mean(model.predict(x) == truth) > 0.85",
     "pretrained.md": "predicted[0] in clf.classes_ and len(clf.transduction_) == 6",
     "select.md": "accuracy > 0.95 and pixels[1] > pixels[0] + 0.02 and tokens[1] > tokens[0] + 0.1",
+    "hooks.md": "len(curve) == 6 and curve[2] > 0.5",
     "extending.md": "result['test_accuracy'] > 0.7 and result['config']['entropy_weight'] == 0.3",
 }
 

@@ -1,8 +1,11 @@
 """Validation, callbacks, TensorBoard, and the user's augmentation, weights and model."""
 
+import importlib
 import json
+import re
 import struct
 from dataclasses import replace
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -211,3 +214,20 @@ def test_the_weights_of_a_run_with_other_classes_are_refused(job, plain, rows):
     renamed = problems.problem(rows[0], np.where(rows[1] == 0, 7, rows[1]))
     with pytest.raises(InputError, match=r"classes \(0, 1, 2\), and this one \(1, 2, 7\)"):
         replace(job, initial_weights=job.workdir).trainer(renamed)
+
+
+@pytest.mark.parametrize("library", ["flax.nnx", "equinox"])
+def test_the_models_of_the_docs_train_and_load(library, tmp_path, monkeypatch):
+    try:
+        importlib.import_module(library)
+    except (ImportError, AttributeError) as error:
+        pytest.skip(f"{library} does not work with this JAX: {error}")
+    page = (Path(__file__).parents[2] / "docs" / "hooks.md").read_text(encoding="utf-8")
+    nnx, equinox, use = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
+    job = Job(method="supervised", augment="none", steps=100, settings={"learning_rate": 0.02})
+    names = {"jax": jax, "ssljax": ssljax, "replace": replace, "job": job}
+    monkeypatch.chdir(tmp_path)
+    exec((equinox if library == "equinox" else nnx) + use, names)
+    digits = job.load()
+    accuracy = np.mean(names["model"].predict(digits.x_test) == digits.y_test)
+    assert accuracy == names["result"]["test_accuracy"] > 0.7
