@@ -6,6 +6,8 @@ const rows = [...document.querySelectorAll(".row")];
 const typed = byId("typed");
 const CANNOT_TELL = "?";
 const KEYS = "1234567890abcdefghijklmnopqrstuvwxyz";
+// Then no class has a key, and typing finds one.
+const hasTooManyClasses = data.classes?.length > KEYS.length;
 
 // `cells` are the labels as they will stand in the file, and `added` the names of new classes.
 let state = { at: 0, cells: rows.map(() => ""), added: [] };
@@ -33,6 +35,7 @@ function change(changes, message = "") {
 function classes() {
   const added = state.added.map((name) => ({ name, cell: `${data.newMark} ${name}` }));
   const all = [...(data.classes ?? []), ...added];
+  if (hasTooManyClasses) return all;
   // A class such as 7 or B is its own key. The others get the keys that are left.
   const own = all.map(({ name }) => (/^[a-z0-9]$/i.test(name) ? name.toLowerCase() : null));
   const free = [...KEYS].filter((key) => !own.includes(key));
@@ -128,6 +131,7 @@ byId("form").onsubmit = (event) => {
   else byId("add").focus(); // A new class takes a second Enter, so that a slip adds none.
 };
 if (data.classes) typed.oninput = draw;
+if (hasTooManyClasses) typed.placeholder = "Type to find a class, or to name a new one";
 
 document.onkeydown = (event) => {
   const { key } = event;
@@ -146,6 +150,7 @@ document.onkeydown = (event) => {
       "/": () => typed.focus(),
       " ": event.target === document.body && rows[state.at].querySelector("audio") && play,
     };
+    if (hasTooManyClasses && key.length === 1 && !(key in others)) typed.focus();
     action = picked ? () => answer(picked.cell) : !event.altKey && others[key];
   }
   if (!action) return;
