@@ -52,7 +52,8 @@ def read(path: Path, dataset: Dataset, encoding: str | None) -> list[Answer]:
     if not path.is_file():
         raise InputError(f"{path} is not a file. `more_labels` takes files, separated by commas.")
     raw = path.read_bytes()
-    if raw.rstrip().endswith(f",{CHECK}".encode()):  # A form without lines: nothing was suspect.
+    # Where nothing was suspect, the form ends with its header.
+    if not raw or raw.rstrip().endswith(f",{CHECK}".encode()):
         return []
     table = files.read(path, [ROW, LABEL, CHECK], None if _is_unicode(raw) else encoding)
     advice = "`more_labels` takes filled-in copies of label_next.csv and suspect_labels.csv."
