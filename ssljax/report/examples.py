@@ -1,6 +1,6 @@
 """The rows that the report shows: sure ones, unsure ones, and labels that may be wrong."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from ssljax.data.tasks import Classification, Task
 from ssljax.report import charts, rows
 from ssljax.run.trust import margins
 from ssljax.study.judge import Findings
+from ssljax.study.suspects import Suspects
 from ssljax.study.verdict import readable
 
 _COUNT = 6
@@ -29,7 +30,7 @@ class Example(NamedTuple):
     other: object = None
 
 
-def of(findings: Findings, dataset: Dataset, suspects: Any, seed: int) -> dict[str, list[Example]]:
+def of(findings: Findings, dataset: Dataset, suspects: Suspects | None, seed: int) -> dict[str, list[Example]]:
     """The `sure`, `unsure` and `suspect` rows, or under regression `low`, `high` and `suspect`."""
     problem, task = findings.problem, findings.predictor.task
     pool = np.flatnonzero(~problem.labeled)

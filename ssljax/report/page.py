@@ -21,6 +21,7 @@ from ssljax.report.charts import Chart, Series
 from ssljax.run import display, documents
 from ssljax.study import scorecard
 from ssljax.study.judge import Findings
+from ssljax.study.suspects import Suspects
 
 _MOST_MATRIX_CLASSES = 20  # Beyond this, the page lists the commonest mistakes.
 
@@ -30,7 +31,7 @@ def write(
     result: dict[str, Any],
     findings: Findings,
     dataset: Dataset,
-    suspects: Any = None,
+    suspects: Suspects | None,
 ) -> None:
     """Writes the page for `result`, the content of `result.json`."""
     if "scorecard" not in result:  # The result is an earlier release's.
