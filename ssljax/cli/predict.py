@@ -6,7 +6,8 @@ from absl.flags import DEFINE_string, FlagValues
 
 from ssljax.data import sources
 from ssljax.data.dataset import DEFAULT_DATA_DIR
-from ssljax.report import assurances, predictions
+from ssljax.data.tasks import Classification
+from ssljax.report import predictions
 from ssljax.run import display
 from ssljax.run.predictor import Predictor
 from ssljax.types import InputError
@@ -47,8 +48,12 @@ def run(values: FlagValues) -> None:
         date_order=values.date_order,
     )
     outputs, doubts = predictor.outputs(rows), predictor.doubts(rows)
-    for line in [*rows.notes, *assurances.doubts(doubts, predictor.task)]:
+    for line in rows.notes:
         display.show(line)
+    classifies = isinstance(predictor.task, Classification)
+    outcome = "not trusted" if classifies else "the interval may not hold"
+    for sentence, marked in doubts.items():
+        display.show(f"{sentence} ({marked.sum():,} of {len(marked):,} rows: {outcome}).")
     output.parent.mkdir(parents=True, exist_ok=True)
     predictions.write(output, predictions.table(predictor, outputs, doubts, rows.ids))
     print(f"Wrote {len(rows.x):,} predictions to {output}")
