@@ -30,7 +30,9 @@ class Example(NamedTuple):
     other: object = None
 
 
-def of(findings: Findings, dataset: Dataset, suspects: Suspects | None, seed: int) -> dict[str, list[Example]]:
+def of(
+    findings: Findings, dataset: Dataset, suspects: Suspects | None, seed: int
+) -> dict[str, list[Example]]:
     """The `sure`, `unsure` and `suspect` rows, or under regression `low`, `high` and `suspect`."""
     problem, task = findings.problem, findings.predictor.task
     pool = np.flatnonzero(~problem.labeled)
