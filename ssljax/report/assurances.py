@@ -1,11 +1,8 @@
 """What a run says of its trusted predictions and its intervals, in sentences."""
 
-from collections.abc import Mapping
 from typing import Any
 
-from numpy.typing import NDArray
-
-from ssljax.data.tasks import Classification, Task
+from ssljax.data.tasks import Classification
 from ssljax.study.resemblance import Resemblance
 from ssljax.study.verdict import readable
 
@@ -36,15 +33,6 @@ def describe(result: dict[str, Any]) -> list[str]:
     if (found := trust.get("resemblance")) in _RESEMBLANCES:
         lines.append(_RESEMBLANCES[found])
     return (_trusted(trust) if result["task"] == Classification.name else _intervals(trust)) + lines
-
-
-def doubts(found: Mapping[str, NDArray], task: Task) -> list[str]:
-    """What `predict` says of the rows that are unlike the labeled ones."""
-    outcome = "not trusted" if isinstance(task, Classification) else "the interval may not hold"
-    return [
-        f"{sentence} ({rows.sum():,} of {len(rows):,} rows: {outcome})."
-        for sentence, rows in found.items()
-    ]
 
 
 def _intervals(trust: dict[str, Any]) -> list[str]:
