@@ -54,8 +54,8 @@ def main(values: flags.FlagValues) -> None:
             continue
         parts = [job.method, job.model, *(f"{k}={v}" for k, v in job.settings.items())]
         (row,) = studies.compared(values, job, [job.method], dataset, folder=f"row_{number}")
-        figures = row["accuracies"], row["baseline_accuracies"]
-        figures += (row["transductive_metrics"]["accuracy"],)
+        figures = [row["accuracies"], row["baseline_accuracies"]]
+        figures.append(row["transductive_metrics"]["accuracy"])
         seconds = studies.seconds([{"seconds": s} for s in row["cpu_seconds"] if s is not None])
         name = ", ".join(f"`{part}`" for part in parts if part)
         lines.append([name, str(job.labels), *map(markdown.percent, figures), seconds])

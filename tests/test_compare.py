@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import tiny_encoders
 from ssljax import cli, losses, recipes, training
-from ssljax.compare import compare, picture, summary, tables
+from ssljax.compare import compare, picture, plan, summary, tables
 from ssljax.job import Job
 from ssljax.methods import Method
 from ssljax.run import sweep
@@ -75,14 +76,21 @@ def test_each_figure_is_that_of_train_and_only_what_is_new_is_trained(job, fits)
 
 
 def test_seeds_side_by_side_score_as_they_do_in_turn(job):
-    job = replace(job, imbalance=2)  # Each seed has other rows.
-    in_turn = compare(job, ["supervised"], seeds=[0, 1])
+    in_turn = compare(job, MATCHING[:1], seeds=[0, 1])["rows"][0]
     with mock.patch.object(sweep, "sweep", wraps=sweep.sweep) as swept:
         other = replace(job, workdir=job.workdir + "2")
-        together = compare(other, ["supervised"], seeds=[0, 1], together=2)
-    assert swept.call_count == 1 and not [*Path(other.workdir).rglob("metrics.jsonl")]
-    assert together["metric"] == "balanced_accuracy"
-    assert together["rows"][0]["scores"] == in_turn["rows"][0]["scores"]
+        together = compare(other, MATCHING[:1], seeds=[0, 1], together=2)["rows"][0]
+    # The runs share their rows, and each baseline has its own.
+    assert [call.args[0][1].data is None for call in swept.call_args_list] == [True, False]
+    assert not [*Path(other.workdir).rglob("metrics.jsonl")]
+    for name in ("scores", "baseline_scores"):
+        assert together[name] == in_turn[name]
+
+
+def test_a_long_tail_is_scored_by_balanced_accuracy_and_decided_by_the_likeliest_class(job):
+    (entry,) = plan.entries(replace(job, imbalance=16), ["fixmatch"], [0], [21], dataset=None)
+    assert np.bincount(entry.problem.y[entry.problem.labeled]).tolist() == [16, 4, 1]
+    assert (entry.metric, entry.problem.task.metric) == ("balanced_accuracy", "accuracy")
 
 
 def test_a_users_changed_code_is_trained_again_and_the_same_code_is_not(job, fits):
@@ -174,16 +182,19 @@ def test_without_a_test_set_some_labels_are_hidden_for_the_blend_on_numbers(tmp_
     (row,) = result["rows"]
     assert (result["metric"], row["model"], row["labels"]) == ("r2", "blend", 30)
     assert result["tested_on"] == "rows whose labels were hidden"
+    with pytest.raises(InputError, match="may have learned the labels"):
+        compare(replace(job, initial_weights={}), ["pi"])
     assert min(row["scores"] + row["baseline_scores"]) > 0.9 and row["accuracies"] == [None]
 
 
 def test_the_interval_is_that_of_a_paired_t_test():
     ours, theirs = [0.9, 0.8, 0.85, None], [0.7, 0.75, 0.7, 0.1]
-    found = summary.paired(ours, theirs)
+    found = summary.paired(ours, theirs, "accuracy")
     assert found["mean"] == pytest.approx(0.4 / 3)
     expected = stats.ttest_rel(ours[:3], theirs[:3]).confidence_interval()
     assert found["interval"] == pytest.approx(list(expected))
-    assert summary.paired([0.5], [0.25]) == {"mean": 0.25, "interval": None}
+    assert summary.paired([0.5], [0.25], "r2") == {"mean": 0.25, "interval": None}
+    assert summary.paired([0.75, 0.5], [0.5, 0.5], "accuracy")["interval"] == [-1, 1]
 
 
 def test_the_table_and_the_picture_show_the_rows_figures():
@@ -196,7 +207,13 @@ def test_the_table_and_the_picture_show_the_rows_figures():
     }
     row |= {"scores": [0.9, 0.8], "baseline_scores": [0.5, None], "against_first": None}
     row["gain"] = {"mean": 0.4, "interval": [-0.1, 0.9]}
-    result = {"data": "d", "metric": "f1", "tested_on": "test rows", "seeds": [0, 1], "rows": [row]}
+    result = {
+        "data": "d",
+        "metric": "accuracy",
+        "tested_on": "test rows",
+        "seeds": [0, 1],
+        "rows": [row],
+    }
     result |= {"imbalance": None, "open_set": 0, "failures": [], "device_kinds": ["gpu"]}
     cells = [cell.strip() for cell in tables.markdown(result).splitlines()[2].split("|")[1:-1]]
     assert cells[:6] == ["a_b", "cnn", "1,000", "5 to 7", "85.00 ± 7.07", "50.00 (1 of 2)"]
@@ -204,3 +221,10 @@ def test_the_table_and_the_picture_show_the_rows_figures():
     scores, gains = picture.draw(result).axes
     assert scores.lines[0].get_xdata() == pytest.approx([85])
     np.testing.assert_allclose(gains.collections[0].get_segments(), [[[-10, 0], [90, 0]]])
+
+
+def test_steps_that_a_method_does_not_take_leave_it_its_pretrained_encoder(tmp_path, tiny_hub):
+    tiny_encoders.write_table(tmp_path / "reviews.csv")
+    job = Job(tmp_path / "reviews.csv", steps=10)
+    entries = plan.entries(job, ["auto", "pi"], [0], [None], dataset=None)
+    assert [entry.problem.kind.value for entry in entries] == ["embeddings", "vectors"]

@@ -70,5 +70,6 @@ def compare(
         documents.write_text(folder / "compare.md", tables.markdown(result))
         documents.write_text(folder / "compare.tex", tables.latex(result))
         picture.draw(result).savefig(folder / "compare.png", dpi=110)
-        display.show(f"\n{tables.markdown(result)}\nThe tables and the picture are in {folder}")
+        table = tables.markdown(result, escaped=False)
+        display.show(f"\n{table}\nThe tables and the picture are in {folder}")
         return documents.read(folder / "compare.json")

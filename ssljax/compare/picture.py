@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ssljax.compare import tables
 from ssljax.compare.summary import BySeed
@@ -97,10 +98,10 @@ def _means(rows: Sequence[_Row], key: str, factor: int) -> list[float]:
     return [factor * mean(row[key]) for row in rows]
 
 
-def _gains(rows: Sequence[_Row], factor: int) -> np.ndarray:
-    """Each row's mean gain, and how far its interval reaches, `[2, N]`."""
-    found = np.full((2, len(rows)), np.nan)
+def _gains(rows: Sequence[_Row], factor: int) -> tuple[NDArray, NDArray]:
+    """Each row's mean gain `[N]`, and how far its interval reaches down and up, `[2, N]`."""
+    means, ends = np.full(len(rows), np.nan), np.full((2, len(rows)), np.nan)
     for place, gain in enumerate(row["gain"] for row in rows):
         if gain is not None:
-            found[:, place] = gain["mean"], np.ptp(gain["interval"] or np.nan) / 2
-    return factor * found
+            means[place], ends[:, place] = gain["mean"], gain["interval"] or np.nan
+    return factor * means, factor * abs(ends - means)

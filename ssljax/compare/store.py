@@ -17,7 +17,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ssljax import methods, select
-from ssljax.compare.plan import Facts
+from ssljax.compare.entry import Facts
 from ssljax.data.problem import Problem
 from ssljax.learners import Gradient, Learner
 from ssljax.run import documents
@@ -44,7 +44,7 @@ class Store:
     def require_same(self, facts: Facts, workdir: Path) -> None:
         """Refuses facts that contradict those of the stored trainings."""
         differences = [
-            f"{name}: {self.facts[name]} then, and {value} now".replace(",:", ":")
+            f"{name}: {self.facts[name]} then, and {value} now"
             for name, value in facts.items()
             if self.facts.get(name, value) != value
         ]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 import ssljax
-from ssljax.compare.plan import Entry
+from ssljax.compare.entry import Entry
 from ssljax.compare.store import Outcome
 from ssljax.compare.trainings import Outcomes
 
@@ -23,7 +23,8 @@ def of(entries: Sequence[Entry], outcomes: Sequence[Outcomes]) -> dict[str, Any]
     firsts = {row["labels"]: row for row in reversed(rows)}
     for row in rows:
         first = firsts[row["labels"]]
-        row["against_first"] = None if row is first else paired(row["scores"], first["scores"])
+        difference = paired(row["scores"], first["scores"], metric)
+        row["against_first"] = None if row is first else difference
 
     tested_on = "test rows" if job.validation is None else "validation rows"
     every = [each for done in outcomes for each in (*done.runs.values(), *done.baselines.values())]
@@ -49,12 +50,14 @@ def of(entries: Sequence[Entry], outcomes: Sequence[Outcomes]) -> dict[str, Any]
     }
 
 
-def paired(ours: BySeed, theirs: BySeed) -> dict[str, Any] | None:
+def paired(ours: BySeed, theirs: BySeed, metric: str) -> dict[str, Any] | None:
     """The `mean` difference over the seeds that both have, and its two-sided 95% t `interval`.
 
+    Every metric but R² lies between 0 and 1, so the interval then ends at -1 and at 1.
+
     Example:
-        >>> paired([0.9, 0.8, None], [0.7, 0.7, 0.7])["mean"]
-        0.15
+        >>> paired([0.75, 0.5, None], [0.5, 0.5, 0.5], "accuracy")
+        {'mean': 0.125, 'interval': [-1.0, 1.0]}
     """
     pairs = [(a, b) for a, b in zip(ours, theirs, strict=True) if a is not None and b is not None]
     if not pairs:
@@ -65,7 +68,8 @@ def paired(ours: BySeed, theirs: BySeed) -> dict[str, Any] | None:
         return {"mean": mean, "interval": None}
     error = differences.std(ddof=1) / np.sqrt(len(pairs))
     reach = float(stats.t.ppf(0.975, len(pairs) - 1) * error)
-    return {"mean": mean, "interval": [mean - reach, mean + reach]}
+    most = np.inf if metric == "r2" else 1.0
+    return {"mean": mean, "interval": [max(mean - reach, -most), min(mean + reach, most)]}
 
 
 def _row(entry: Entry, done: Outcomes, metric: str) -> dict[str, Any]:
@@ -95,5 +99,5 @@ def _row(entry: Entry, done: Outcomes, metric: str) -> dict[str, Any]:
         "steps_taken": figures(done.runs if entry.steps else {}, "steps"),
         "seconds": figures(done.runs, "seconds"),
         "cpu_seconds": figures(done.runs, "cpu_seconds"),
-        "gain": None if is_own_baseline else paired(row["scores"], row["baseline_scores"]),
+        "gain": None if is_own_baseline else paired(row["scores"], row["baseline_scores"], metric),
     }

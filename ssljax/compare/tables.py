@@ -7,6 +7,7 @@ from typing import Any
 
 from ssljax.compare.summary import BySeed
 from ssljax.data.metrics import TITLES
+from ssljax.report.headline import PERCENTAGES
 
 Result = dict[str, Any]
 
@@ -28,8 +29,8 @@ _LATEX = {
 
 
 def scale(result: Result) -> int:
-    """Accuracies and F1 are shown in percent, and R² and ROC AUC as they are."""
-    return 1 if result["metric"] in ("r2", "roc_auc") else 100
+    """It is 100 for a metric that is shown in percent."""
+    return 100 if result["metric"] in PERCENTAGES else 1
 
 
 def title(result: Result) -> str:
@@ -42,9 +43,10 @@ def present(values: BySeed) -> list[float]:
     return [value for value in values if value is not None]
 
 
-def markdown(result: Result) -> str:
-    """The table, its caption and any failures. The columns line up as plain text too."""
-    header, *rows = [list(map(_escape_markdown, line)) for line in _lines(result)]
+def markdown(result: Result, escaped: bool = True) -> str:
+    """The table, its caption and any failures. Its columns line up, so it suits a terminal too."""
+    escape = _escape_markdown if escaped else str
+    header, *rows = [list(map(escape, line)) for line in _lines(result)]
     widths = [max(3, *map(len, column)) for column in zip(header, *rows, strict=True)]
     rule = ["-" * (w - 1) + ("-" if i < _TEXT_COLUMNS else ":") for i, w in enumerate(widths)]
 
@@ -55,13 +57,9 @@ def markdown(result: Result) -> str:
         ]
         return f"| {' | '.join(padded)} |"
 
-    failures = [
-        f"- Failed: {f['method']}, {f['labels']:,} labels{' alone' if f['baseline'] else ''}, "
-        f"seed {f['seed']}. {f['error']}"
-        for f in result["failures"]
-    ]
-    parts = ["\n".join(map(joined, [header, rule, *rows])), _escape_markdown(_caption(result))]
-    return "\n\n".join(filter(None, [*parts, "\n".join(map(_escape_markdown, failures))])) + "\n"
+    table = "\n".join(map(joined, [header, rule, *rows]))
+    failures = "\n".join(map(escape, _failures(result)))
+    return "\n\n".join(filter(None, [table, escape(_caption(result)), failures])) + "\n"
 
 
 def latex(result: Result) -> str:
@@ -79,6 +77,7 @@ def latex(result: Result) -> str:
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{escape(_caption(result))}}}",
+            r"\smallskip",
             r"\resizebox{\linewidth}{!}{%",
             rf"\begin{{tabular}}{{{columns}}}",
             r"\toprule",
@@ -132,17 +131,26 @@ def _lines(result: Result) -> list[list[str]]:
 
 def _caption(result: Result) -> str:
     seeds, unit = result["seeds"], " in percent" if scale(result) == 100 else ""
-    text = f"{title(result)}{unit} on the {result['tested_on']} of {result['data']}"
+    text = f"{title(result)}{unit} for {result['data']}, on the {result['tested_on']}"
     if result["imbalance"]:
         text += f", trained on a long tail of {result['imbalance']:g} to 1"
     if result["open_set"]:
         text += f", with {result['open_set']} of its classes only in the unlabeled rows"
     if len(seeds) == 1:
-        return f"{text}, for seed {seeds[0]}. One seed gives no intervals."
+        return f"{text}, with seed {seeds[0]}. One seed gives no intervals."
     return (
         f"{text}: the mean and standard deviation of seeds {', '.join(map(str, seeds))}. "
         "Differences are paired by seed, with 95% intervals. Times are medians of one training."
     )
+
+
+def _failures(result: Result) -> list[str]:
+    """A line for the seeds of a row that failed in the same way."""
+    seeds: dict[tuple[str, str], list[str]] = {}
+    for each in result["failures"]:
+        name = f"{each['method']}, {each['labels']:,} labels{' alone' if each['baseline'] else ''}"
+        seeds.setdefault((name, each["error"]), []).append(f"seed {each['seed']}")
+    return [f"- Failed: {name}, {', '.join(some)}. {why}" for (name, why), some in seeds.items()]
 
 
 def _span(values: BySeed) -> str:

@@ -5,16 +5,19 @@ import dataclasses
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from typing import cast
 
 import jax
 import numpy as np
 
 from ssljax import recipes
 from ssljax.compare import store
-from ssljax.compare.plan import Entry
+from ssljax.compare.entry import Entry
 from ssljax.compare.store import Outcome, Store
 from ssljax.data.metrics import TITLES
 from ssljax.data.problem import Problem
+from ssljax.data.tasks import Classification
+from ssljax.report import headline
 from ssljax.run import display, sweep
 from ssljax.run.history import History
 from ssljax.run.predictor import Predictor
@@ -81,16 +84,19 @@ def _outcomes(
     def keep(training: _Training, outcome: Outcome) -> None:
         name = f"{title}, seed {training.seed}"
         stored.add(training.key, name, outcome, entry.facts)
-        score = outcome["metrics"].get(entry.metric, np.nan)
-        display.show(f"{name}: {TITLES[entry.metric]} {score:.4f} in {outcome['seconds']:,.1f} s")
+        score = headline.score(outcome["metrics"].get(entry.metric, np.nan), entry.metric)
+        display.show(f"{name}: {TITLES[entry.metric]} {score} in {outcome['seconds']:,.1f} s")
 
     size = _group_size(entry, missing, together)
     for start in range(0, len(missing), size):
         if len(group := missing[start : start + size]) > 1:
-            # If the group fails, its seeds run alone, which shows whose fault it was.
-            with contextlib.suppress(Exception):
-                for training, outcome in zip(group, _side_by_side(group), strict=True):
-                    keep(training, outcome)
+            try:
+                outcomes = _side_by_side(group)
+            except Exception as error:  # Running its seeds alone shows whose fault it was.
+                display.show(f"{title}: the seeds run one by one instead. {_cause(error)}")
+                continue
+            for training, outcome in zip(group, outcomes, strict=True):
+                keep(training, outcome)
     failures = {}
     for training in (each for each in missing if each.key not in stored.outcomes):
         name = f"{title}, seed {training.seed}"
@@ -108,46 +114,40 @@ def _outcomes(
 
 
 def _group_size(entry: Entry, missing: Sequence[_Training], together: int | None) -> int:
-    """A sweep takes a learner's own plan, on rows that are in memory, and keeps no log."""
-    if entry.job.validate_every or entry.job.on_record or entry.job.tensorboard:
+    """A sweep follows a learner's own plan, on rows that are in memory, and keeps no log."""
+    watched = entry.job.validate_every or entry.job.on_record or entry.job.tensorboard
+    if watched or entry.steps is None or not isinstance(entry.problem.x, np.ndarray):
         return 1
-    if not missing or entry.steps is None or not isinstance(entry.problem.x, np.ndarray):
-        return 1
-    trainer = missing[0].trainer
-    if not isinstance(trainer, LearnerTrainer):
-        return 1
-    plan = trainer.plan
-    if any(not _has_its_learners_plan(each.trainer) for each in missing):
-        return 1
-    small = (plan.labeled_batch + plan.unlabeled_batch) * entry.problem.x[0].size <= _SMALL_BATCH
+    batch = 0
+    for trainer in (each.trainer for each in missing):
+        if not isinstance(trainer, LearnerTrainer) or trainer.plan != trainer.learner.plan:
+            return 1
+        batch = trainer.plan.labeled_batch + trainer.plan.unlabeled_batch
+    small = batch * entry.problem.x[0].size <= _SMALL_BATCH
     return together or (sweep.usual_group_size() if small else 1)
 
 
-def _has_its_learners_plan(trainer: Trainer) -> bool:
-    return isinstance(trainer, LearnerTrainer) and trainer.plan == trainer.learner.plan
-
-
 def _side_by_side(group: Sequence[_Training]) -> list[Outcome]:
-    trials = []
-    for each in group:
-        assert isinstance(each.trainer, LearnerTrainer)
-        seen = each.problem if each.trainer.sees_unlabeled else each.problem.labeled_only()
-        trials.append((each.trainer, seen))
-    first, seen_rows = trials[0][1], [problem.source_rows for _, problem in trials]
-    shared = first.task.targets(first.y) is None and np.ptp(seen_rows, axis=0).max() == 0
+    trainers = [cast(LearnerTrainer, each.trainer) for each in group]
+    problems = [each.problem for each in group]
+    if not trainers[0].sees_unlabeled:
+        problems = [problem.labeled_only() for problem in problems]
+    # Seeds that differ only in which rows have a class share one copy of the rows.
+    shared = isinstance(problems[0].task, Classification) and all(
+        np.array_equal(problem.source_rows, problems[0].source_rows) for problem in problems
+    )
+    trials = [
+        sweep.Trial(t.learner, t.seed, p.strata, data=None if shared else p.to_data(np.asarray))
+        for t, p in zip(trainers, problems, strict=True)
+    ]
     with _timed() as times:
-        trained = sweep.sweep(
-            [
-                sweep.Trial(t.learner, t.seed, p.strata, None if shared else p.to_data(np.asarray))
-                for t, p in trials
-            ],
-            first.to_data(np.asarray),
-            together=len(group),
-        )
+        results = sweep.sweep(trials, problems[0].to_data(np.asarray), together=len(group))
     times = {name: seconds / len(group) for name, seconds in times.items()}
     outcomes = []
-    for each, (trainer, seen), result in zip(group, trials, trained, strict=True):
-        run = Predictor.of(trainer.learner.model, result.variables, seen, History(result.steps))
+    for each, trial, result in zip(group, trials, results, strict=True):
+        run = Predictor.of(
+            trial.learner.model, result.variables, each.problem, History(result.steps)
+        )
         outcomes.append(_judged(Comparison(run, None), each, times))
     return outcomes
 
@@ -175,6 +175,11 @@ def _timed() -> Iterator[dict[str, float]]:
 
 
 def _failure(title: str, error: Exception) -> Outcome:
-    cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-    display.show(f"{title} failed. {cause}")
-    return {"error": cause}
+    display.show(f"{title} failed. {_cause(error)}")
+    return {"error": _cause(error)}
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return display.spelling.get()(str(error))
+    return f"{type(error).__name__}: {error}"
