@@ -24,7 +24,6 @@ _LARGEST_SHARE = 0.05  # So many rows in one spot are a tight class, and not cop
 _LONGEST_CHAIN = 0.2  # Of all the rows.
 _FINE_VALUES = 30  # A column with this many different values is a measurement.
 _FEWEST_SHARED, _MOST_COLUMNS = 3, 200
-_BLOCK_ROWS = 2000
 _SAMPLE_VALUES = 2**24  # So many are compared with the repeated rows of a large file.
 
 
@@ -215,26 +214,30 @@ def _near_copies(
     if most < 1 or not len(searched):
         return np.zeros((2, 0), int)
     pairs = np.random.default_rng(0).integers(len(coarse), size=(2, 1000))
-    candidates = spatial.KDTree(coarse).query(coarse[searched], k=most + 2, eps=2)[1]
+    tree, blocks = spatial.KDTree(coarse), np.array_split(searched, len(searched) // 2000 + 1)
+    candidates = [tree.query(coarse[b], k=most + 2, eps=2)[1].astype(np.int32) for b in blocks]
     # Only the rows that are compared need all their coordinates.
     needed = np.zeros(len(coarse), bool)
-    needed[pairs] = needed[candidates] = needed[searched] = True
+    for rows in (pairs, searched, *candidates):
+        needed[rows] = True
     points, place = sketch(np.flatnonzero(needed)), np.cumsum(needed) - 1
     near = _NEAR * np.median(np.linalg.norm(np.subtract(*points[place[pairs]]), axis=1))
-    neighbors, gaps, distances = [], [], []
-    for start in range(0, len(searched), _BLOCK_ROWS):
-        block, found = (rows[start : start + _BLOCK_ROWS] for rows in (searched, candidates))
+
+    def with_a_gap(block: NDArray, found: NDArray) -> list[NDArray]:
+        """The rows of `block` that have one, their neighbors in order, and the gap after each."""
         distance = np.linalg.norm(points[place[found]] - points[place[block], None], axis=2)
         order = distance.argsort(axis=1)[:, 1:]  # The nearest is the point itself.
-        neighbors.append(np.take_along_axis(found, order, axis=1)[:, :-1])
-        distance = np.take_along_axis(distance, order, axis=1)
-        distances.append(distance[:, :-1])
-        gaps.append(distance[:, 1:] / (distance[:, :-1] + 1e-9 * near + 1e-300))
-    gap = np.where(np.concatenate(distances) < near, np.concatenate(gaps), 0)
+        found, distance = (np.take_along_axis(each, order, axis=1) for each in (found, distance))
+        gap = distance[:, 1:] / (distance[:, :-1] + 1e-9 * near + 1e-300)
+        gap = np.where(distance[:, :-1] < near, gap, 0)
+        return [each[gap.max(axis=1) > _GAP] for each in (block, found, gap)]
 
+    rows, neighbors, gap = map(
+        np.concatenate, zip(*map(with_a_gap, blocks, candidates), strict=True)
+    )
     # In D dimensions, chance leaves a gap of r beside one row in r^D. So in few dimensions a gap
     # must be wider, unless more rows have one than chance could explain.
-    widespread = np.mean(gap.max(axis=1) > _GAP) > 0.6
+    widespread = len(rows) > 0.6 * len(searched)
     wide = gap > (_GAP if widespread else max(_GAP, 1e4 ** (1 / dims)))
     row, rank = np.nonzero(np.cumsum(wide[:, ::-1], axis=1)[:, ::-1])
-    return np.stack([searched[row], np.concatenate(neighbors)[row, rank]])
+    return np.stack([rows[row], neighbors[row, rank]])
