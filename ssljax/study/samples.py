@@ -5,10 +5,12 @@ import dataclasses
 import numpy as np
 from numpy.typing import NDArray
 
+from ssljax.data.mapped import Mapped
 from ssljax.data.problem import Problem
 from ssljax.study import folds
 
 _MOST_HELD_OUT = 10_000
+_MOST_STREAMED_VALUES = 2**25  # The candidates hold the labeled rows of a large file in memory.
 _MOST_PROBES = 5000
 _MOST_OUTPUTS = 2_000_000  # Of one candidate: many classes leave room for fewer rows.
 _NEAR = 0.15  # Of the typical distance between two rows.
@@ -53,6 +55,8 @@ def draw(problem: Problem, num_folds: int, most: int, seed: int) -> Samples:
         fold[part] = number
     firsts = np.unique(strata[labeled] * (num_folds + 1) + fold[labeled], return_index=True)[1]
     labeled = np.concatenate([labeled[firsts], np.delete(labeled, firsts)])
+    if isinstance(problem.x, Mapped):
+        labeled = labeled[: max(_MOST_STREAMED_VALUES // problem.x.shape[1], len(firsts))]
     pool = np.concatenate([labeled[: max(most, len(firsts))], unlabeled[:most]])
 
     room = _MOST_OUTPUTS // problem.task.num_outputs
