@@ -164,6 +164,8 @@ class Job:
         is_share = isinstance(self.max_error, numbers.Real) and 0 <= float(self.max_error) < 1
         if not is_share and self.max_error not in ("auto", None):
             raise InputError(f"`max_error` is a share, such as 0.05, and not {self.max_error}.")
+        if self.strict_trust and self.initial_weights is not None:
+            raise InputError("`initial_weights` may have seen any label. Leave out `strict_trust`.")
         if self.strict_trust and self.max_error == 0:
             raise InputError("`max_error=0` trusts nothing, so leave out `strict_trust`.")
 
@@ -251,6 +253,10 @@ class Job:
     def questions(self, problem: Problem, own: bool) -> Questions:
         """What the stage `judge` is to answer. The user's `own` rows get trust by default."""
         max_error = None
+        if self.initial_weights is not None:
+            return Questions(
+                self._why_no_baseline(problem), None, False, self.seed, holds_out=False
+            )
         if self.max_error is None or isinstance(self.max_error, str):
             if own or self.strict_trust:
                 max_error = DEFAULT_MAX_ERROR
@@ -297,4 +303,7 @@ class Job:
             return "every row has a label"
         if self.method != "auto" and not recipes.find(self.method).uses_unlabeled:
             return "it learns from the labels alone"
+        has_answers = problem.x_test is not None or problem.hidden.any()
+        if self.initial_weights is not None and not has_answers:
+            return "its initial weights may have seen the labels, and there are no test rows"
         return None if self.baseline else "it has no baseline on the labels alone"

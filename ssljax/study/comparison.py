@@ -28,12 +28,15 @@ class Questions:
         why_no_baseline: The reason that there is to be no baseline, or None if there is one.
         max_error: The most error among the trusted rows. None trusts no row.
         strict: Keep the labels that find the threshold from the final model.
+        holds_out: Whether a training without some labels is free of them. One that starts from
+            the user's weights may not be.
     """
 
     why_no_baseline: str | None
     max_error: float | None
     strict: bool
     seed: int
+    holds_out: bool = True
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,7 +70,7 @@ def fit(
     compares = questions.why_no_baseline is None
     has_answers = problem.x_test is not None or bool(problem.hidden.any())
     needed = select.labels_needed(questions.max_error) if questions.max_error else math.inf
-    parts = _folds(problem, needed, questions.seed)
+    parts = _folds(problem, needed, questions.seed) if questions.holds_out else []
     sizes = [groups.count(problem.groups[part]) for part in parts]
     available = sum(sizes)
 

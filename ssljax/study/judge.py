@@ -17,6 +17,11 @@ from ssljax.study import decision, shares, trust, warnings
 from ssljax.study.comparison import Comparison, Questions
 from ssljax.study.verdict import Verdict
 
+_NOTHING_HELD_OUT = (
+    "The initial weights may have seen these labels, so none was held out and no prediction is "
+    "trusted. Judge the model on rows that neither training saw."
+)
+
 
 @dataclasses.dataclass(frozen=True)
 class Outputs:
@@ -133,7 +138,8 @@ def judge(comparison: Comparison, problem: Problem, questions: Questions) -> Fin
         held_out=held_out,
         verdict=_verdict(run, baseline_task, evidence, questions),
         trust_basis=basis,
-        warnings=warnings.find(problem, run.history, unseen_outputs, basis),
+        warnings=warnings.find(problem, run.history, unseen_outputs, basis)
+        + ([] if questions.holds_out else [_NOTHING_HELD_OUT]),
     )
 
 

@@ -116,6 +116,7 @@ def test_dispatches_in_blocks_stop_at_each_validation(every, monkeypatch):
     assert {*range(0, 20_000, every), 10_000, 20_000} <= set(stops)
 
 
+@pytest.mark.filterwarnings("ignore:The initial weights")
 def test_an_estimator_and_its_baseline_start_from_a_workdir_or_a_pytree(job, plain, rows, tmp_path):
     params = plain.variables["params"]
     for source in (job.workdir, [params["0"], {"bias": params["1/bias"]}]):
@@ -136,6 +137,19 @@ def test_an_estimator_and_its_baseline_start_from_a_workdir_or_a_pytree(job, pla
         scores = {r["baseline"]: r["validation_accuracy"] for r in seen if "round" in r}
         assert scores == {False: right, True: right}
     assert curve(tmp_path / "baseline", "validation_accuracy")[0] == (2, pytest.approx(right))
+
+
+def test_weights_that_may_have_seen_the_labels_earn_no_trust_and_no_verdict(job, plain, blobs):
+    x, y = blobs(90)
+    y[80:] = -1
+    clf = ssljax.SemiSupervisedClassifier(
+        "pi", model=job.model, augment=jitter, steps=20, settings=job.settings, max_error=0.2
+    )
+    assert clf.fit(x, y).trusted_[80:].any()
+    with pytest.warns(UserWarning, match="none was held out"):
+        clf.set_params(initial_weights=job.workdir).fit(x, y)
+    assert not clf.trusted_[80:].any()
+    assert "may have seen the labels" in clf.verdict_.sentence
 
 
 def test_other_weights_or_another_augmentation_are_another_run(job, plain):
