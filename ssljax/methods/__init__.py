@@ -12,7 +12,8 @@ from ssljax.methods.mixmatch import MixMatch
 from ssljax.methods.pi import Pi
 from ssljax.methods.pi_regression import PiRegression
 from ssljax.methods.pseudo_label import PseudoLabel
-from ssljax.methods.ramped import RampedMeanTeacher, RampedPi, RampedPseudoLabel, RampedVAT
+from ssljax.methods.ramped import RampedPseudoLabel, RampedVAT
+from ssljax.methods.ramped_views import RampedMeanTeacher, RampedPi
 from ssljax.methods.regularized_match import RegularizedMatch
 from ssljax.methods.s3vm import S3VM
 from ssljax.methods.simmatch import SimMatch

@@ -1,12 +1,14 @@
 """MixMatch (Berthelot et al. 2019)."""
 
+from dataclasses import replace
+
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ssljax import losses, select
-from ssljax.augment import Augment
-from ssljax.methods.method import Forward, Loss, Method, augmented
+from ssljax import select
+from ssljax.methods.method import Forward, Loss, augmented
+from ssljax.methods.ramped import Ramped
 from ssljax.numerics import noise
 from ssljax.types import Batch, PyTree, pytree, traced
 
@@ -23,7 +25,7 @@ def mixup(key: Array, alpha: float, x: Array, target: Array) -> tuple[Array, Arr
 
 
 @pytree
-class MixMatch(Method):
+class MixMatch(Ramped):
     """Guesses each row's label from two views, and trains on blends of all the views.
 
     A blend that is mostly a labeled row has a cross-entropy, and any other a mean squared error.
@@ -39,11 +41,9 @@ class MixMatch(Method):
         >>> MixMatch(augment.FlipAndShift(), w_max=75.0)
     """
 
-    augment: Augment
     temperature: float = traced(0.5, low=0.001)
     mixup_alpha: float = traced(0.5, low=0.01)
     w_max: float = traced(75.0)
-    ramp_up: float = traced(0.4, high=1)
 
     def loss(
         self, forward: Forward, state: PyTree, key: Array, batch: Batch, progress: Array
@@ -57,8 +57,6 @@ class MixMatch(Method):
 
         x, target = mixup(mix_key, self.mixup_alpha, views, jnp.repeat(guess, 2, axis=0))
         logits = forward(keys, x)
-        supervised = losses.cross_entropy(logits, target, twice.weight)
-        squared = twice.unlabeled_mean(jnp.mean((jax.nn.softmax(logits) - target) ** 2, axis=1))
-        weight = self.w_max * jnp.where(progress < self.ramp_up, progress / self.ramp_up, 1)
-        metrics = {"cross_entropy": supervised, "consistency": squared}
-        return supervised / batch.labeled_share + weight * squared, (state, metrics)
+        errors = jnp.mean((jax.nn.softmax(logits) - target) ** 2, axis=1)
+        loss, metrics = self.total(logits, errors, replace(twice, target=target), progress)
+        return loss, (state, metrics)

@@ -1,4 +1,4 @@
-"""Π, Mean Teacher, Pseudo-Label and VAT as the USB benchmark (Wang et al. 2022) trains them.
+"""Pseudo-Label and VAT as the USB benchmark (Wang et al. 2022) trains them.
 
 Each adds a penalty on the unlabeled rows, whose weight rises linearly, to the labeled rows' mean
 cross-entropy. The forms in the other files scale their terms as Laine and Aila (2017) do.
@@ -6,79 +6,36 @@ cross-entropy. The forms in the other files scale their terms as Laine and Aila 
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
-from ssljax import losses, optimizers
+from ssljax import losses
 from ssljax.augment import Augment
 from ssljax.methods import vat
-from ssljax.methods.mean_teacher import MeanTeacher
 from ssljax.methods.method import Forward, Loss, Method, augmented
-from ssljax.numerics import noise
 from ssljax.types import Batch, Metrics, PyTree, pytree, traced
 
 
 @pytree
-class _Ramped(Method):
+class Ramped(Method):
     """The penalty's weight rises from 0 to `w_max` over the share `ramp_up` of the run."""
 
     augment: Augment
     w_max: float = traced(1.0)
     ramp_up: float = traced(0.4, high=1)
 
-    def _total(
+    def total(
         self, logits: Array, penalties: Array, batch: Batch, progress: Array
     ) -> tuple[Array, Metrics]:
+        """The loss, given each row's penalty, and its parts to log."""
         supervised = losses.cross_entropy(logits, batch.target, batch.weight)
         penalty = batch.unlabeled_mean(penalties)
         weight = self.w_max * jnp.where(progress < self.ramp_up, progress / self.ramp_up, 1)
         loss = supervised / batch.labeled_share + weight * penalty
         return loss, {"cross_entropy": supervised, "consistency": penalty}
 
-    def _agree(
-        self, student: Forward, teacher: Forward, key: Array, batch: Batch, progress: Array
-    ) -> tuple[Array, Metrics]:
-        student_key, teacher_key = noise.split(key, 2)
-        logits = student(*augmented(self.augment, student_key, batch.x))
-        target = lax.stop_gradient(teacher(*augmented(self.augment, teacher_key, batch.x)))
-        errors = (jax.nn.softmax(logits) - jax.nn.softmax(target)) ** 2
-        return self._total(logits, errors.mean(axis=1), batch, progress)
-
 
 @pytree
-class RampedPi(_Ramped):
-    """The penalty is the mean squared error to the probabilities of another view, held fixed.
-
-    Example:
-        >>> RampedPi(augment.FlipAndShift(), w_max=10.0)
-    """
-
-    def loss(
-        self, forward: Forward, state: PyTree, key: Array, batch: Batch, progress: Array
-    ) -> Loss:
-        loss, metrics = self._agree(forward, forward, key, batch, progress)
-        return loss, (state, metrics)
-
-
-@pytree
-class RampedMeanTeacher(_Ramped, MeanTeacher):
-    """As `RampedPi`, with targets from a moving average of the parameters, which also predicts.
-
-    Example:
-        >>> RampedMeanTeacher(augment.FlipAndShift(), w_max=50.0, decay=0.999)
-    """
-
-    def loss(
-        self, forward: Forward, state: PyTree, key: Array, batch: Batch, progress: Array
-    ) -> Loss:
-        teacher, step = state
-        params = lax.stop_gradient(forward.params)
-        teacher = optimizers.moving_average(teacher, params, self.decay, step)
-        loss, metrics = self._agree(forward, forward.using(teacher), key, batch, progress)
-        return loss, ((teacher, step + 1), metrics)
-
-
-@pytree
-class RampedPseudoLabel(_Ramped):
+class RampedPseudoLabel(Ramped):
     """The penalty is the cross-entropy to a row's own class, if that reaches `threshold`.
 
     Example:
@@ -93,12 +50,12 @@ class RampedPseudoLabel(_Ramped):
         logits = forward(*augmented(self.augment, key, batch.x))
         log_confidence = jax.nn.log_softmax(logits).max(axis=1)
         sure = jnp.exp(log_confidence) >= self.threshold
-        loss, metrics = self._total(logits, jnp.where(sure, -log_confidence, 0), batch, progress)
+        loss, metrics = self.total(logits, jnp.where(sure, -log_confidence, 0), batch, progress)
         return loss, (state, metrics | {"selected": batch.unlabeled_mean(sure)})
 
 
 @pytree
-class RampedVAT(_Ramped):
+class RampedVAT(Ramped):
     """The penalty is `VAT`'s divergence. The entropy has its full weight from the first step.
 
     Args:
@@ -116,6 +73,6 @@ class RampedVAT(_Ramped):
         self, forward: Forward, state: PyTree, key: Array, batch: Batch, progress: Array
     ) -> Loss:
         logits, divergences = vat.adversarial_pass(forward, self.augment, self.radius, key, batch.x)
-        loss, metrics = self._total(logits, divergences, batch, progress)
+        loss, metrics = self.total(logits, divergences, batch, progress)
         entropies = -jnp.sum(jax.nn.softmax(logits) * jax.nn.log_softmax(logits), axis=1)
         return loss + self.entropy_weight * batch.unlabeled_mean(entropies), (state, metrics)
