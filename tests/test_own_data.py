@@ -101,7 +101,9 @@ def test_rounds_of_labeling_in_one_workdir_lose_nothing(blobs, capsys):
     assert cli.main([*command[1:], "--more_labels=run/label_next_2.csv"]) == 2
     assert cli.main(command[1:]) == 0
     assert not Path("run/earlier/2").exists()
-    rounds = follow_the_advice()[1]["labeling"]["rounds"]
+    last = follow_the_advice()[1]
+    assert (last["trust"]["resemblance"], last["warnings"]) == ("alike", [])
+    rounds = last["labeling"]["rounds"]
     assert [(each["round"], each["labels"]) for each in rounds] == [(1, 60), (2, 110), (3, 160)]
     assert rounds[1]["score"] == pytest.approx(result["held_out_metrics"]["accuracy"], abs=1e-4)
     assert Path("run/label_next.csv").read_bytes() == filled

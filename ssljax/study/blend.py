@@ -138,6 +138,7 @@ class Blend:
         problem, rows = validation.problem, validation.rows.pool
         if pool_shares is None:
             labels = problem.strata[validation.rows.labeled]
+            labels = labels[problem.sampled[validation.rows.labeled]]
             pool_shares = shares.of_labels(labels, problem.task.num_outputs)
         found = candidates.semi_supervised(problem, rows, pool_shares, self.candidates, self.seed)
         return [

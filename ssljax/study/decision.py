@@ -17,7 +17,7 @@ _F1_STRENGTHS = np.linspace(0, 1, 21)
 
 def class_shares(problem: Problem, pool_shares: NDArray | None = None) -> NDArray:
     """Of all the rows, `[C]`. The unlabeled ones have the `pool_shares`, or else the labels'."""
-    given = shares.of_labels(problem.y[problem.labeled], problem.task.num_outputs)
+    given = shares.of_labels(problem.y[problem.sampled], problem.task.num_outputs)
     if pool_shares is None:
         return given
     return given + np.mean(~problem.labeled) * (pool_shares - given)

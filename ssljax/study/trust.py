@@ -16,6 +16,7 @@ from ssljax.run.trust import Trust, any_of
 from ssljax.study import coverage, folds, thresholds
 from ssljax.study.comparison import Comparison, Questions
 from ssljax.study.resemblance import Resemblance
+from ssljax.types import UNLABELED
 
 # Beside a kind of row that has no labels lie stragglers of that kind, and they are the least sure.
 _FLOOR_IF_UNLIKE = 0.1
@@ -145,9 +146,8 @@ def _by_class(
 def _survey(problem: Problem, class_weights: NDArray, seed: int) -> tuple[Trust, NDArray, Basis]:
     """The region that the labels cover, the rows inside it, and what was found."""
     measured = problem.kind in (Kind.VECTORS, Kind.EMBEDDINGS)
-    survey = coverage.survey(
-        problem.scaled, problem.strata, problem.groups, class_weights, measured, seed
-    )
+    strata = np.where(problem.chosen, UNLABELED, problem.strata)
+    survey = coverage.survey(problem.scaled, strata, problem.groups, class_weights, measured, seed)
     trust = Trust(arrays={"coverage": vars(survey.coverage), "usual": survey.usual})
     covered = ~any_of(trust.doubts(problem.x, problem.units), len(problem.x))
     found = {
@@ -160,13 +160,13 @@ def _survey(problem: Problem, class_weights: NDArray, seed: int) -> tuple[Trust,
 def _sample(problem: Problem, held: HeldOut, logits: NDArray, among: NDArray) -> thresholds.Sample:
     """The held-out and the unlabeled rows that are `among` some rows."""
     rows, pool = held.rows[among[held.rows]], among & ~problem.labeled
-    lone = problem.labeled.copy()
+    lone, sampled = problem.labeled.copy(), problem.sampled.sum()
     lone[lone] = folds.confined(problem.y[lone], problem.groups[lone])
     return thresholds.Sample(
         logits=held.outputs[among[held.rows]],
         labels=problem.y[rows],
         weights=groups.weights(problem.groups[rows]),
-        unseen=groups.count(problem.groups[lone]) * len(held.rows) / problem.labeled.sum(),
+        unseen=groups.count(problem.groups[lone & problem.sampled]) * len(held.rows) / sampled,
         pool=logits[pool],
         pool_weight=coverage.independent_share(problem.groups[pool]),
         pool_shares=held.shares,

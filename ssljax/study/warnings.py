@@ -26,7 +26,10 @@ def find(problem: Problem, history: History, outputs: NDArray, basis: Basis) -> 
         )
     if isinstance(problem.task, Classification):
         predicted = problem.task.decide(outputs)
-        lines += _missed_classes(problem.task, problem.y, predicted, problem.labeled)
+        rows = ~problem.chosen
+        lines += _missed_classes(
+            problem.task, problem.y[rows], predicted[rows], problem.labeled[rows]
+        )
     return lines
 
 
