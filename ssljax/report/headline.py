@@ -30,6 +30,9 @@ def describe(result: dict[str, Any]) -> list[str]:
     clause, details = _overall(card)
     if "classes" in card:
         details.append(_of_first_class(by_concern(card["classes"])))
+        if unchecked := [c["class"] for c in card["classes"] if not c["rows"]]:
+            others = f" or of {len(unchecked) - 1:,} more" if unchecked[1:] else ""
+            details.append(f"No row of the class {unchecked[0]!r}{others} was checked.")
     else:
         details.append(f"Half of its predictions miss by {readable(card['median_error'])} or less.")
     return [f"On {scored_rows(result)}, {clause}.", " ".join(details), choice]

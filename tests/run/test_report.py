@@ -132,6 +132,7 @@ def test_many_classes_get_a_list_of_mistakes(tmp_path):
     assert "confusion" not in page.tables
     assert page.tables["mistakes"][1:] == [["30", "5", "2"], ["2", "6", "1"]]
     assert [len(page.tables[name]) - 1 for name in ("classes", "classes_rest")] == [10, 30]
+    assert "No row of the class 0 or of 36 more was checked." in page.text
     assert "every row has a label" in page.text
 
 
