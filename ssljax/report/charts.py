@@ -102,7 +102,7 @@ class _Axis(NamedTuple):
             values = powers[:: len(powers) // 13 + 1]
         else:
             margin = _MARGIN * (self.most - self.least) * (not self.log)
-            steps = 3 if max(abs(self.least), self.most) >= 1e6 else 6  # Long numbers need room.
+            steps = 4 if max(abs(self.least), self.most) >= 1e6 else 6  # Long numbers need room.
             values = round_numbers(self.least - margin, self.most + margin, steps, whole)
         return [
             Tick(place, f"{100 * value:.4g}%" if percent else number(value))

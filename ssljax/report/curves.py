@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ssljax.data import metrics
-from ssljax.report import charts
+from ssljax.report import charts, headline
 from ssljax.report.charts import Chart, Series
 from ssljax.run.history import Record
 
@@ -42,8 +42,13 @@ def by_step(run: Sequence[Record], baseline: Sequence[Record], metric: str) -> l
     found = [charts.plot(title, "Step", both(name, 0), "log") for name, title in terms.items()]
     if any(f"validation_{metric}" in record for record in run):
         title = f"Validation {metrics.TITLES[metric]}"
-        found.append(charts.plot(title, "Step", both(f"validation_{metric}")))
+        found.append(charts.plot(title, "Step", both(f"validation_{metric}"), scale_of(metric)))
     return found
+
+
+def scale_of(metric: str) -> charts.Scale:
+    """That of the axis on which a metric is drawn."""
+    return "percent" if metric in headline.PERCENTAGES else "linear"
 
 
 def by_round(records: Sequence[Record], result: dict[str, Any], test_name: str) -> list[Chart]:

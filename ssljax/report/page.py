@@ -88,7 +88,7 @@ def _progress(result: dict[str, Any]) -> Chart | None:
     if len(alike) < 2:
         return None
     series = Series("a round", [r["labels"] for r in alike], [r["score"] for r in alike])
-    scale: charts.Scale = "percent" if result["metric"] in headline.PERCENTAGES else "linear"
+    scale = curves.scale_of(result["metric"])
     return charts.plot("The score after each round", "Labels", [series], scale)
 
 

@@ -7,14 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ssljax.data.kinds import Kind
+from ssljax.data.problem import Problem
 from ssljax.data.tasks import Regression
 from ssljax.numerics import layout
 from ssljax.report import tallies
 from ssljax.study.judge import Findings
 
 _FEWEST_ROWS, _MOST_ROWS = 10, 700
-_MOST_VALUES = 2**24  # Wider rows get a smaller sample.
-_MOST_COLUMNS = 1024
+_MOST_VALUES = 2**27  # Wider rows get a smaller sample.
+_LONGEST_SIDE, _MOST_COLUMNS = 64, 1024
 _ROWS_AT_ONCE = 32
 # These colors, mostly Paul Tol's, stay distinct under the common kinds of color blindness.
 _CLASS_COLORS = (
@@ -71,7 +72,7 @@ def of(findings: Findings, seed: int) -> Map | None:
         shades, legend = colors[y], list(zip(colors.tolist(), task.classes, strict=True))
 
     # The distance between token ids means nothing, so their outputs stand in for them.
-    features = outputs if problem.kind == Kind.TOKENS else _features(findings, rows, rng)
+    features = outputs if problem.kind == Kind.TOKENS else _features(problem, rows, seed)
     places = layout.tsne(features, seed)
     columns = (*places.T.tolist(), shades.tolist(), labeled.tolist())
     dots = list(map(Dot, *columns, problem.source_rows[rows].tolist(), answers))
@@ -87,16 +88,22 @@ def _sample(labeled: NDArray, count: int, rng: np.random.Generator) -> NDArray:
     return np.sort(np.concatenate([known, unknown]))
 
 
-def _features(findings: Findings, rows: NDArray, rng: np.random.Generator) -> NDArray:
+def _features(problem: Problem, rows: NDArray, seed: int) -> NDArray:
     """The rows as the model sees them. Wide ones are hashed, which roughly keeps distances."""
-    width = math.prod(findings.problem.x.shape[1:])
-    signs = rng.choice(np.array([-1, 1], np.float32), width)
-    starts = np.linspace(0, width, min(width, _MOST_COLUMNS), endpoint=False).astype(int)
-    parts = []
-    for part in np.array_split(rows, math.ceil(len(rows) / _ROWS_AT_ONCE)):
-        values = findings.problem.scaled(part).reshape(len(part), width)
-        parts.append(np.add.reduceat(values * signs, starts, axis=1))
-    return np.concatenate(parts)
+
+    def shortened(part: NDArray) -> NDArray:
+        values = np.asarray(problem.x[part])
+        if problem.kind.is_grid:
+            down, across = (math.ceil(side / _LONGEST_SIDE) for side in values.shape[1:3])
+            values = values[:, ::down, ::across]
+        values = problem.units(values).reshape(len(part), -1)
+        width = values.shape[1]
+        signs = np.random.default_rng(seed).choice(np.array([-1, 1], np.float32), width)
+        starts = np.linspace(0, width, min(width, _MOST_COLUMNS), endpoint=False).astype(int)
+        return np.add.reduceat(values * signs, starts, axis=1)
+
+    parts = np.array_split(rows, math.ceil(len(rows) / _ROWS_AT_ONCE))
+    return np.concatenate([shortened(part) for part in parts])
 
 
 def _ramp(ranges: NDArray, names: list[str]) -> tuple[NDArray, list[tuple[str, object]]]:

@@ -1,4 +1,5 @@
 import base64
+import csv
 import io
 import json
 import re
@@ -106,6 +107,23 @@ def test_without_a_test_set_held_out_labels_give_the_headline_and_the_matrix(tmp
     assert sum(int(n) for row in page.tables["confusion"][1:] for n in row[1:]) == count
     assert page.source.count("<circle") == 90
     assert page.source.count('stroke="#000"') == 72
+
+
+def test_a_second_round_shows_both_rounds_and_a_wrong_label(tmp_path, blobs):
+    x, y = blobs(90)
+    given = np.where(np.arange(90) < 72, y, -1)
+    given[4] = 0
+    first, _ = report(tmp_path, {"x": x, "y": given}, **NEAREST)
+    with (tmp_path / "run" / "label_next.csv").open() as file:
+        lines = [f"{n['row']},{y[int(n['row'])]},{n['check']}" for n in csv.DictReader(file)]
+    (tmp_path / "more.csv").write_text("\n".join(["row,label,check", *lines[:5]]))
+    more = [str(tmp_path / "more.csv")]
+    second, page = report(tmp_path, {"x": x, "y": given}, more_labels=more, **NEAREST)
+
+    scores = [f"{result['held_out_metrics']['accuracy']:.1%}" for result in (first, second)]
+    rounds = [row[:3] for row in page.tables["labeling"][1:]]
+    assert rounds == [["1", "72", scores[0]], ["2", "77", scores[1]]]
+    assert re.search(r"Labeled 0, but looks like 1\s+Row 4\s", page.text)
 
 
 def test_with_no_label_to_spare_the_report_claims_no_score_and_shows_pictures(tmp_path):
