@@ -117,6 +117,13 @@ def test_a_mistyped_class_is_caught(typed, nearest):
         labels_of(save("a.csv", ask([typed])))
 
 
+def test_a_word_of_a_class_and_a_stray_number_are_no_new_classes():
+    classes = ["good", "very late"]
+    assert spelling.mistaken_for("late", classes) == "very late"
+    assert spelling.mistaken_for("2", classes) is not None
+    assert spelling.mistaken_for("2", [0, 1]) is None
+
+
 def test_a_new_class_is_added_and_a_question_mark_is_none():
     typed = ["cyst", "new: malignant 2", "malignant 2", "?", "new: =2"]
     assert labels_of(save("a.csv", ask(typed))) == ["cyst", *["malignant 2"] * 2, None, "=2"]
@@ -165,7 +172,7 @@ def test_only_a_bare_list_of_labels_needs_no_check():
     assert labels_of(save("a.csv", [{"row": 11, "label": "true"}]))[1] == "true"
     with pytest.raises(InputError, match="has no 'check'"):
         labels_of(save("a.csv", [line | {"check": ""} for line in ask(["true"])]))
-    with pytest.raises(InputError, match="No label is filled in"):
+    with pytest.raises(InputError, match="There is no label"):
         labels_of("form.csv")
 
 

@@ -35,14 +35,14 @@ def add(dataset: Dataset, paths: Sequence[str], encoding: str | None = None) -> 
     answers = [answer for found in by_file.values() for answer in found]
     if not answers:
         raise InputError(
-            f"No label is filled in in {' or '.join(by_file)}. Fill in the column 'label' and save "
+            f"There is no label in {' or '.join(by_file)}. Fill in the column 'label' and save "
             "the file, or give the file that label_next.html has saved."
         )
-    notes = [f"Read {len(found):,} more labels from {path}" for path, found in by_file.items()]
+    notes = [f"Answers in {path}: {len(found):,}" for path, found in by_file.items()]
     meanings = _values(answers) if dataset.task == "regression" else _classes(answers, dataset)
     labeled = {answer: label for answer, label in meanings.items() if label is not None}
     if skipped := len(meanings) - len(labeled):
-        notes.append(f"  Lines that give no answer, such as '?': {skipped:,}")
+        notes.append(f"  Rows that stay unlabeled, for an answer such as '?': {skipped:,}")
     settled = _settled(labeled, dataset)
     if corrected := sum(_own(dataset, row) not in (None, new) for row, new in settled.items()):
         notes.append(f"  Labels of `data` that they correct: {corrected:,}")

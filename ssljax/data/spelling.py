@@ -13,7 +13,7 @@ NEW = "new:"
 
 # Signs alone and signed numbers are no formulas.
 _FORMULA = re.compile(r"\s*([=@]|[+-](?![+-]*\Z|(\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?\Z))")
-_NO_ANSWER = re.compile(r"\?|-1?|n/?a|#n/a|nan|null|skip", re.IGNORECASE)
+_NO_ANSWER = re.compile(r"\?|-1?|n/?a|#n/a|nan|null|skip|(un|not )sure", re.IGNORECASE)
 # What spreadsheets make of 1-2, of a formula, and of letters that their encoding lacks.
 _MANGLED = re.compile(r"^#.*[!?]$|\?\?|\w\?\w|\ufffd|^\d+[-/.]\w+[-/.]\d|^\d+[-. ]+[^\W\d]{3}$")
 _ALIKE = 0.75
@@ -54,10 +54,13 @@ def mistaken_for(typed: str, classes: Sequence[Label]) -> Label | None:
     def likeness(name: Label) -> tuple[bool, float]:
         other = _plain(str(name))
         ratio = difflib.SequenceMatcher(None, text, other).ratio()
-        return ratio >= _ALIKE or _is_one_slip(text, other) or other.startswith(text), ratio
+        shortened = other.startswith(text) or text in re.split(r"[\W_]", other)
+        return ratio >= _ALIKE or _is_one_slip(text, other) or shortened, ratio
 
     nearest = max(classes, key=likeness)
-    return nearest if likeness(nearest)[0] or _MANGLED.search(typed) else None
+    # Among names, a number is more likely a key of the page, or a code.
+    stray = typed.isdecimal() and not any(str(name).isdecimal() for name in classes)
+    return nearest if likeness(nearest)[0] or stray or _MANGLED.search(typed) else None
 
 
 def _plain(text: str) -> str:

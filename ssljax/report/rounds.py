@@ -111,7 +111,7 @@ def next_steps(result: dict[str, Any], folder: Path, added: Added, job: Any) -> 
     if not lines:
         return []
     again = dataclasses.replace(job, workdir=str(folder), more_labels=tuple(files))
-    if display.spelling.get() is str:
+    if display.spelling.get() is str:  # Only the command line sets another spelling.
         return [*lines, f"Then train again with workdir={str(folder)!r}, more_labels={files!r}"]
     return [*lines, "Then run:", f"  {_command(again)}"]
 
