@@ -14,7 +14,7 @@ import numpy as np
 from absl import flags
 from sklearn.linear_model import LogisticRegression
 
-from harness import cells, command, hiding, markdown, studies
+from harness import cells, command, hiding, studies
 from ssljax.data.problem import Problem
 from ssljax.job import Job
 
@@ -49,9 +49,10 @@ def main(values: flags.FlagValues) -> None:
         figures = [studies.percent(done, key) for key in _COLUMNS]
         lines.append([path.stem, str(count), *figures, studies.seconds(done)])
         print(*lines[-1], sep="  ", flush=True)
-    lines.append(["Mean", "", *(f"{mean:.2f}" for mean in np.mean(means, axis=0)), ""])
+    mean = dict(zip(_COLUMNS, np.mean(means, axis=0).tolist(), strict=True))
+    lines.append(["Mean", "", *(f"{each:.2f}" for each in mean.values()), ""])
     header = ["Set", "Labels a class", *_COLUMNS.values(), "CPU seconds"]
-    command.show(values, "pretrained", markdown.table(header, lines))
+    hiding.show(values, "pretrained", header, lines, mean)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ import numpy as np
 from absl import flags
 from numpy.typing import NDArray
 
-from harness import cells, command, markdown, worlds
+from harness import cells, command, hiding, markdown, worlds
 from harness.worlds import World
 from ssljax import training
 from ssljax.data import arrays
@@ -83,7 +83,7 @@ def main(values: flags.FlagValues) -> None:
 
         if cases and measure.__name__ in (_ONLY.value or [measure.__name__]):
             rows = [row(*case) for case in list(cases.items())[: 1 if values.quick else None]]
-            command.show(values, measure.__name__, markdown.table(header, rows))
+            hiding.show(values, measure.__name__, header, rows)
 
     def table(path: str, task: str) -> tuple[NDArray, NDArray]:
         dataset = Job(data=path, task=task).load()

@@ -14,7 +14,7 @@ import numpy as np
 from absl import flags
 from sklearn.ensemble import RandomForestRegressor
 
-from harness import cells, command, hiding, markdown
+from harness import cells, command, hiding
 from ssljax.data import arrays
 from ssljax.data.dataset import Dataset, ReadOptions
 from ssljax.data.problem import Problem
@@ -70,7 +70,7 @@ def main(values: flags.FlagValues) -> None:
             figures = map("{:.3f}".format, np.mean(means[1:], axis=0))
             lines.append(["Mean of the tables", "", f"`{method}`", *figures])
     header = ["Data", "Labels", "Method", *_COLUMNS.values()]
-    command.show(values, "regression", markdown.table(header, lines))
+    hiding.show(values, "regression", header, lines)
 
 
 if __name__ == "__main__":

@@ -2,15 +2,19 @@
 
 import dataclasses
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 from absl import flags
 from numpy.typing import NDArray
+from sklearn.ensemble import RandomForestClassifier
 
+from harness import cells, command, markdown
 from ssljax.data.dataset import Dataset
 from ssljax.data.problem import Problem
 from ssljax.job import Job
+from ssljax.run import documents
 from ssljax.run.predictor import Predictor
 from ssljax.study import comparison, judge
 from ssljax.study.judge import Findings
@@ -66,4 +70,33 @@ def study(job: Job, problem: Problem) -> tuple[Findings, float]:
 def score(predictor: Predictor | None, problem: Problem) -> float:
     """The accuracy or the R² on the test rows."""
     assert predictor is not None
-    return predictor.test_metrics(problem)[problem.task.metric]
+    return predictor.test_metrics(problem)[
+        "r2" if problem.task.name == "regression" else "accuracy"
+    ]
+
+
+def beside_a_forest(job: Job, problem: Problem, _: Path) -> cells.Cell:
+    """The accuracies of `auto`, its baseline and a random forest, the verdict and the seconds."""
+    findings, seconds = study(job, problem)
+    forest = RandomForestClassifier(300, random_state=job.seed)
+    forest.fit(problem.x[problem.labeled], problem.y[problem.labeled])
+    return {
+        "auto": score(findings.predictor, problem),
+        "alone": score(findings.baseline, problem),
+        "forest": forest.score(problem.x_test, problem.y_test),
+        "verdict": str(findings.verdict),
+        "seconds": seconds,
+    }
+
+
+def show(
+    values: flags.FlagValues,
+    name: str,
+    header: list[str],
+    lines: list[list[str]],
+    means: Mapping[str, float] | None = None,
+) -> None:
+    """Prints a table, and keeps it as `NAME.json` for the docs, with its `means` as numbers."""
+    content = {"header": header, "rows": lines, "means": dict(means or {})}
+    documents.write(command.folder(values) / f"{name}.json", content)
+    command.show(values, name, markdown.table(header, lines))

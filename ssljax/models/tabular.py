@@ -1,20 +1,17 @@
 """The models that `auto` fits on the host, and saves as arrays.
 
-Each `predict` takes NumPy or JAX arrays. Cross-validation runs it in NumPy, with nothing to
-compile, and so judges the very code that a saved model runs in JAX.
+They predict in NumPy, with nothing to compile, in cross-validation and once they are saved.
 """
 
-from typing import Any
-
 import numpy as np
-from jax import Array, lax
+from jax import Array
+from numpy.typing import NDArray
 
 from ssljax.models.model import Model
 from ssljax.types import Data, PyTree, pytree
 
 _LEAST_SHARE = 0.02  # Shared among the classes: no member of a blend may rule one out.
-
-AnyArray = Any  # Of NumPy or of JAX.
+_LEVELS = 4  # Of a tree, between two looks at which rows have reached a leaf.
 
 
 class FittedOnHost:
@@ -31,8 +28,44 @@ class Linear(FittedOnHost):
 
     name = "linear"
 
-    def predict(self, variables: PyTree, x: AnyArray) -> AnyArray:
+    def predict(self, variables: PyTree, x: NDArray) -> NDArray:
         return x @ variables["kernel"] + variables["bias"]
+
+
+@pytree
+class Quadratic(FittedOnHost):
+    """A linear model of the columns, and of the products of the `pairs` `[2, P]` among them.
+
+    If the variables have `axes` `[D, K]`, the rows are first projected onto those.
+    """
+
+    name = "quadratic"
+
+    @staticmethod
+    def features(variables: PyTree, x: NDArray) -> NDArray:
+        """What the `kernel` multiplies."""
+        z = x @ variables["axes"] if "axes" in variables else x
+        first, second = variables["pairs"]
+        return np.hstack([z, z[:, first] * z[:, second]])
+
+    def predict(self, variables: PyTree, x: NDArray) -> NDArray:
+        return self.features(variables, x) @ variables["kernel"] + variables["bias"]
+
+
+@pytree
+class Additive(Quadratic):
+    """A linear model of the columns and of ramps, which adds up a broken line for each column.
+
+    A ramp rises by 1 as one of the `columns` goes from `low` to `high`.
+    """
+
+    name = "additive"
+
+    @staticmethod
+    def features(variables: PyTree, x: NDArray) -> NDArray:
+        """What the `kernel` multiplies."""
+        low, high = variables["low"], variables["high"]
+        return np.hstack([x, ((x[:, variables["columns"]] - low) / (high - low)).clip(0, 1) - 0.5])
 
 
 @pytree
@@ -44,7 +77,7 @@ class Kernel(FittedOnHost):
 
     name = "kernel"
 
-    def predict(self, variables: PyTree, x: AnyArray) -> AnyArray:
+    def predict(self, variables: PyTree, x: NDArray) -> NDArray:
         if "axes" in variables:
             x = x @ variables["axes"]
         return similarity(x, variables["centers"], variables["gamma"]) @ variables["coefficients"]
@@ -60,24 +93,23 @@ class RegressionForest(FittedOnHost):
 
     name = "regression_forest"
 
-    def predict(self, variables: PyTree, x: AnyArray) -> AnyArray:
-        xp = x.__array_namespace__()
-
-        def at(name: str, index: AnyArray) -> AnyArray:
-            # Inside `shard_map`, JAX refuses to index an array from outside with brackets.
-            return xp.take(variables[name], index, axis=0)
-
-        def descend(_: Any, node: AnyArray) -> AnyArray:
-            above = xp.take_along_axis(x, at("feature", node), axis=1) > at("threshold", node)
-            return xp.take(variables["children"], 2 * node + above)
-
-        node = xp.broadcast_to(variables["roots"], (len(x), len(variables["roots"])))
-        if xp is np:
-            for level in range(variables["depth"]):
-                node = descend(level, node)
-        else:
-            node = lax.fori_loop(0, variables["depth"], descend, node)
-        return at("shares", at("leaf", node)).mean(axis=1)
+    def predict(self, variables: PyTree, x: NDArray) -> NDArray:
+        feature, threshold, roots = (variables[name] for name in ("feature", "threshold", "roots"))
+        children, cells = variables["children"].ravel(), x.ravel()
+        # A walk is one row's way down one tree.
+        ends, walks = np.tile(roots, len(x)), np.arange(len(x) * len(roots))
+        node, row = ends, walks // len(roots) * x.shape[1]
+        for _ in range(0, variables["depth"], _LEVELS):
+            for _ in range(_LEVELS):
+                above = cells.take(row + feature.take(node)) > threshold.take(node)
+                node = children.take(2 * node + above)
+            ends[walks] = node
+            going = np.flatnonzero(children.take(2 * node) != node)
+            if not len(going):
+                break
+            node, row, walks = node.take(going), row.take(going), walks.take(going)
+        leaves = variables["leaf"].take(ends).reshape(len(x), len(roots))
+        return variables["shares"].take(leaves.T, axis=0).mean(axis=0, dtype=x.dtype)
 
     def row_cost(self, variables: PyTree, row_size: int) -> int:
         return len(variables["roots"]) * variables["shares"].shape[1] + row_size
@@ -89,8 +121,8 @@ class Forest(RegressionForest):
 
     name = "forest"
 
-    def predict(self, variables: PyTree, x: AnyArray) -> AnyArray:
-        return x.__array_namespace__().log(super().predict(variables, x) + 1e-9)
+    def predict(self, variables: PyTree, x: NDArray) -> NDArray:
+        return np.log(super().predict(variables, x) + 1e-9)
 
 
 @pytree
@@ -101,11 +133,11 @@ class Whitened(FittedOnHost):
     name = "whitened"
 
     @staticmethod
-    def transform(variables: PyTree, x: AnyArray) -> AnyArray:
+    def transform(variables: PyTree, x: NDArray) -> NDArray:
         """The rows that `model` sees."""
         return x + (x @ variables["axes"].T * (variables["gain"] - 1)) @ variables["axes"]
 
-    def predict(self, variables: PyTree, x: AnyArray) -> AnyArray:
+    def predict(self, variables: PyTree, x: NDArray) -> NDArray:
         return self.model.predict(variables["model"], self.transform(variables, x))
 
     def row_cost(self, variables: PyTree, row_size: int) -> int:
@@ -119,7 +151,7 @@ class Normalized(Whitened):
     name = "normalized"
 
     @staticmethod
-    def transform(variables: PyTree, x: AnyArray) -> AnyArray:
+    def transform(variables: PyTree, x: NDArray) -> NDArray:
         """The rows that `model` sees."""
         x = x * variables["mask"]
         return x / ((x**2).sum(axis=1, keepdims=True) + 1e-20) ** 0.5
@@ -133,14 +165,14 @@ class RegressionBlend(FittedOnHost):
     name = "regression_blend"
 
     @staticmethod
-    def mix(variables: PyTree, outputs: AnyArray) -> AnyArray:
+    def mix(variables: PyTree, outputs: NDArray) -> NDArray:
         """Joins the members' `outputs` `[K, B, C]`."""
         # As a matrix product, this would round the last rows of a batch differently.
         return (variables["weights"][:, None, None] * outputs).sum(axis=0)
 
-    def predict(self, variables: PyTree, x: AnyArray) -> AnyArray:
+    def predict(self, variables: PyTree, x: NDArray) -> NDArray:
         outputs = [member.predict(variables[str(i)], x) for i, member in enumerate(self.members)]
-        return self.mix(variables, x.__array_namespace__().stack(outputs))
+        return self.mix(variables, np.stack(outputs))
 
     def row_cost(self, variables: PyTree, row_size: int) -> int:
         return max(m.row_cost(variables[str(i)], row_size) for i, m in enumerate(self.members))
@@ -150,35 +182,38 @@ class RegressionBlend(FittedOnHost):
 class Blend(RegressionBlend):
     """The mean of the members' probabilities by `weights`, each raised to its own `powers`.
 
-    For a pool whose classes have other shares than the labels, its logits are then multiplied by
-    `sharpness`, and `shift` `[C]` is added.
+    To calibrate it, its logits are then multiplied by `sharpness`, and `shift` `[C]` is added.
     """
 
     name = "blend"
 
     @staticmethod
-    def mix(variables: PyTree, outputs: AnyArray) -> AnyArray:
-        xp = outputs.__array_namespace__()
+    def mix(variables: PyTree, outputs: NDArray) -> NDArray:
         probs = RegressionBlend.mix(
             variables, tempered(outputs, variables["powers"][:, None, None])
         )
-        return variables.get("sharpness", 1) * xp.log(probs + 1e-30) + variables.get("shift", 0)
+        return variables.get("sharpness", 1) * np.log(probs + 1e-30) + variables.get("shift", 0)
 
 
-def similarity(x: AnyArray, centers: AnyArray, gamma: AnyArray) -> AnyArray:
+def similarity(x: NDArray, centers: NDArray, gamma: NDArray | float) -> NDArray:
     """`exp(-gamma · ‖x - center‖²)`, `[B, M]`."""
-    xp = x.__array_namespace__()
-    lengths = xp.sum(x**2, axis=1)[:, None] + xp.sum(centers**2, axis=1)
-    # Smaller values would be denormal, and slow.
-    return xp.exp(-xp.clip(gamma * (lengths - 2 * x @ centers.T), 0, 40))
+    exponent = (2 * gamma * x) @ centers.T
+    exponent -= gamma * np.einsum("bd,bd->b", x, x)[:, None]
+    exponent -= gamma * np.einsum("md,md->m", centers, centers)
+    # The products of smaller values would be denormal, and slow.
+    return np.exp(exponent.clip(-40, 0, out=exponent), out=exponent)
 
 
-def tempered(logits: AnyArray, power: AnyArray) -> AnyArray:
+def tempered(logits: NDArray, power: NDArray | float) -> NDArray:
     """Probabilities that rule no class out, raised to `power` and scaled to sum to 1."""
-    xp = logits.__array_namespace__()
-    return _softmax(power * xp.log(_softmax(logits) + _LEAST_SHARE / logits.shape[-1]))
+    return _softmax(power * floored(logits))
 
 
-def _softmax(logits: AnyArray) -> AnyArray:
-    odds = logits.__array_namespace__().exp(logits - logits.max(axis=-1, keepdims=True))
+def floored(logits: NDArray) -> NDArray:
+    """The logarithms of probabilities that rule no class out."""
+    return np.log(_softmax(logits) + _LEAST_SHARE / logits.shape[-1])
+
+
+def _softmax(logits: NDArray) -> NDArray:
+    odds = np.exp((logits - logits.max(axis=-1, keepdims=True)).clip(-60))
     return odds / odds.sum(axis=-1, keepdims=True)

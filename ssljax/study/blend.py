@@ -10,16 +10,18 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from ssljax.data import limits
 from ssljax.data.kinds import Kind
+from ssljax.data.metrics import TITLES, Measure
 from ssljax.data.problem import Problem
-from ssljax.data.tasks import Regression
+from ssljax.data.tasks import Classification, Regression
 from ssljax.models import Model, tabular
 from ssljax.run import display
 from ssljax.run.history import HeldOut, History, Record
 from ssljax.run.predictor import Predictor
-from ssljax.study import blending, candidates, samples, shares
+from ssljax.study import blending, candidates, decision, samples, shares
 from ssljax.study.candidates import Candidate, Fit, Member, Settings
 from ssljax.study.samples import Samples
 from ssljax.types import PyTree, static
@@ -51,6 +53,7 @@ class Blend:
         pool: The semi-supervised candidates see up to this many labeled and unlabeled rows each.
         candidates: Their settings, of which those named in `unused` have no effect.
         supervised_only: Use no unlabeled row, not even for the classes' shares.
+        metric: The run's, in its baseline, which cannot tell what `auto` stands for.
     """
 
     seed: int
@@ -59,6 +62,7 @@ class Blend:
     candidates: Settings = Settings()
     unused: tuple[str, ...] = ()
     supervised_only: bool = False
+    metric: str | None = None
     # The supervised trials of each problem, so that the baseline repeats none.
     _finished: weakref.WeakKeyDictionary = dataclasses.field(
         default_factory=weakref.WeakKeyDictionary, compare=False, repr=False
@@ -81,7 +85,8 @@ class Blend:
         return {f"candidates.{name}": "no candidate for this data has it" for name in self.unused}
 
     def baseline(self, problem: Problem, history: History) -> Self:
-        return dataclasses.replace(self, supervised_only=True)
+        metric = _metric(problem, history.held_out and history.held_out.shares)
+        return dataclasses.replace(self, supervised_only=True, metric=metric)
 
     def fit(
         self, problem: Problem, folder: Path | None = None, title: str | None = None
@@ -97,14 +102,18 @@ class Blend:
         if not (self.supervised_only or problem.labeled.all()):
             trials, pool_shares = self._with_unlabeled(validation, trials)
 
-        weigh, form = validation.weigher(trials, pool_shares)
+        metric = self.metric or _metric(problem, pool_shares)
         outputs = np.stack([trial.held_out for trial in trials])
-        mixing = weigh(outputs, validation.truth)
-        held_out = blending.held_out(weigh, form, outputs, validation.truth, rows.folds)
+        weigh, form = validation.weigher(trials, pool_shares, metric)
+        mixing = weigh(np.ones(len(rows.held_out), bool))
+        held_out = blending.held_out(weigh, form, outputs, rows.folds)
         model, variables = _assemble(form, trials, mixing)
         history = History(
             seconds=time.monotonic() - started,
-            records=list(map(validation.record, trials, mixing["weights"])),
+            records=[
+                validation.record(trial, weight, metric)
+                for trial, weight in zip(trials, mixing["weights"], strict=True)
+            ],
             held_out=HeldOut(rows.held_out, held_out, pool_shares),
         )
         return Predictor.of(model, variables, problem, history)
@@ -151,7 +160,6 @@ class _CrossValidation:
 
     def __init__(self, problem: Problem, rows: Samples, shows: bool) -> None:
         self.problem, self.rows, self._shows = problem, rows, shows
-        self.metric = "r2" if self._regresses else "accuracy"
         self.truth = self._targets(problem.y[rows.held_out])
         self._held_out = [problem.scaled(fold) for fold in rows.folds]
         self._probes = [problem.scaled(probes) for probes in rows.probes]
@@ -159,7 +167,7 @@ class _CrossValidation:
     def trial(self, name: str, candidate: Candidate, rows: NDArray, uses_unlabeled: bool) -> _Trial:
         """Fits a `candidate` that was made for these `rows`, once without each fold."""
         problem = self.problem
-        nothing = np.zeros((0, problem.task.num_outputs))
+        nothing = np.zeros((0, problem.task.num_outputs), np.float32)
         held_out, probes = [nothing], [nothing]
         for fold, own, others in zip(self.rows.folds, self._held_out, self._probes, strict=True):
             member = candidate(self._targets(problem.without_labels(fold).y[rows]))
@@ -168,9 +176,10 @@ class _CrossValidation:
         final = functools.cache(functools.partial(candidate, self._targets(problem.y[rows])))
         trial = _Trial(name, uses_unlabeled, np.vstack(held_out), np.vstack(probes), final)
         if self._shows and self.rows.folds:
-            score = self._score(trial)
-            shown = f"R² {score:5.2f}" if self._regresses else f"{score:6.1%} right"
-            display.show(f"  {shown} on held-out labels: {name}")
+            metric = _metric(problem, None)
+            score = self._score(trial, metric)
+            shown = f"{score:6.2f}" if self._regresses else f"{score:6.1%}"
+            display.show(f"  {shown} {TITLES[metric]} on held-out labels: {name}")
         return trial
 
     def shares(self, trials: list[_Trial]) -> NDArray | None:
@@ -179,30 +188,35 @@ class _CrossValidation:
             return None
         held_out = np.stack([trial.held_out for trial in trials])
         probes = np.stack([trial.probes for trial in trials])
-        mixing = blending.for_classes(held_out, self.truth)
+        weigh, form = self.weigher(trials, None, "accuracy")
+        mixing = weigh(np.ones(len(self.truth), bool))
         # Rows of one group are no independent evidence.
         firsts = np.unique(self.problem.groups[self.rows.held_out], return_index=True)[1]
-        ours, theirs = (np.exp(tabular.Blend.mix(mixing, each)) for each in (held_out, probes))
+        ours, theirs = (softmax(blending.mix(form, mixing, x), axis=1) for x in (held_out, probes))
         found = shares.estimate(ours[firsts], self.truth[firsts], theirs)
         unchanged = np.array_equal(found, shares.of_labels(self.truth[firsts], len(found)))
         return None if unchanged else found
 
     def weigher(
-        self, trials: list[_Trial], pool_shares: NDArray | None
+        self, trials: list[_Trial], pool_shares: NDArray | None, metric: str
     ) -> tuple[blending.Weigh, blending.Form]:
         """What finds the blend's own variables, and the model that uses them."""
+        outputs, y = np.stack([trial.held_out for trial in trials]), self.truth
         if self._regresses:
-            return blending.for_values, tabular.RegressionBlend
+            return lambda rows: blending.for_values(
+                outputs[:, rows], y[rows]
+            ), tabular.RegressionBlend
         prior = np.array([candidates.PRIOR_WEIGHTS.get(trial.name, 1.0) for trial in trials])
-        weigh = functools.partial(blending.for_classes, pool_shares=pool_shares, prior=prior)
-        return weigh, tabular.Blend
+        # The likelihood foretells the accuracy better than a few labels' own accuracy does.
+        score = None if metric == "accuracy" else functools.partial(self._measure, metric)
+        return blending.for_classes(outputs, y, pool_shares, prior, score), tabular.Blend
 
-    def record(self, trial: _Trial, weight: float) -> Record:
+    def record(self, trial: _Trial, weight: float, metric: str) -> Record:
         """The candidate's line of `metrics.jsonl`."""
         return {
             "candidate": trial.name,
             "uses_unlabeled": trial.uses_unlabeled,
-            f"held_out_{self.metric}": self._score(trial) if self.rows.folds else None,
+            f"held_out_{metric}": self._score(trial, metric) if self.rows.folds else None,
             "weight": float(weight),
         }
 
@@ -210,14 +224,30 @@ class _CrossValidation:
     def _regresses(self) -> bool:
         return isinstance(self.problem.task, Regression)
 
-    def _score(self, trial: _Trial) -> float:
-        return self.problem.task.metrics(trial.held_out, self.problem.y[self.rows.held_out])[
-            self.metric
-        ]
+    def _score(self, trial: _Trial, metric: str) -> float:
+        y = self.problem.y[self.rows.held_out]
+        if self._regresses:
+            return self.problem.task.metrics(trial.held_out, y)[metric]
+        return self._measure(metric, tabular.floored(trial.held_out), y).value
+
+    def _measure(self, metric: str, logits: NDArray, y: NDArray) -> Measure:
+        """A candidate's metric, under a decision rule of its own."""
+        task = self.problem.task
+        assert isinstance(task, Classification)
+        task = decision.settled_metric(task.judged_by(metric), decision.class_shares(self.problem))
+        if metric == "roc_auc" and not np.ptp(y):  # One class has no curve.
+            metric = "accuracy"
+        return decision.with_rule(task, logits).measure(metric, logits, y)
 
     def _targets(self, y: NDArray) -> NDArray:
         task = self.problem.task
         return (y - task.center) / task.spread if isinstance(task, Regression) else y
+
+
+def _metric(problem: Problem, pool_shares: NDArray | None) -> str:
+    if isinstance(problem.task, Regression):
+        return problem.task.metric
+    return decision.metric_for(problem.task.metric, decision.class_shares(problem, pool_shares))
 
 
 def _on_labeled(fit: Fit, x: NDArray, y: NDArray) -> Member:
@@ -231,9 +261,5 @@ def _assemble(
     """The model of the candidates that have a weight, each fitted to all the labels."""
     kept = mixing["weights"] > 0
     members = [trial.final() for trial, counts in zip(trials, kept, strict=True) if counts]
-    variables = {
-        name: np.asarray(array[kept] if name in ("weights", "powers") else array, np.float32)
-        for name, array in mixing.items()
-    }
     own = {str(number): member.variables for number, member in enumerate(members)}
-    return form(tuple(member.model for member in members)), variables | own
+    return form(tuple(member.model for member in members)), blending.of_members(mixing) | own

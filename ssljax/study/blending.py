@@ -9,22 +9,31 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize
 
-from ssljax.models.tabular import Blend, RegressionBlend, tempered
+from ssljax.data.metrics import Measure
+from ssljax.models.tabular import Blend, RegressionBlend, floored
 from ssljax.study import folds, shares
 
 _POWERS = 2.0 ** np.arange(-3, 2.1, 0.5)
-_ITERATIONS = 10
+_POWER_PENALTY = 0.5
+_ITERATIONS_PER_ROOT = 3  # For the square root of the number of labels.
+_TILT = 0.3  # Of the log weight, for each standard error by which a candidate trails the best.
 _LEAST_WEIGHT = 0.01
 _EVENNESS = 0.1
 
-Weigh = Callable[[NDArray, NDArray], dict[str, NDArray]]
+# Finds the blend's own variables from the held-out rows of a mask.
+Weigh = Callable[[NDArray], dict[str, NDArray]]
+Score = Callable[[NDArray, NDArray], Measure]
 Form = type[RegressionBlend]
 
 
 def for_classes(
-    logits: NDArray, y: NDArray, pool_shares: NDArray | None = None, prior: NDArray | None = None
-) -> dict[str, NDArray]:
-    """Calibrates each candidate, and then raises the blend's likelihood by EM.
+    logits: NDArray,
+    y: NDArray,
+    pool_shares: NDArray | None = None,
+    prior: NDArray | None = None,
+    score: Score | None = None,
+) -> Weigh:
+    """Calibrates each candidate, raises the blend's likelihood by EM, and calibrates the blend.
 
     EM starts from the `prior` and stops early, since a few labels cannot pick one winner.
 
@@ -33,29 +42,32 @@ def for_classes(
         y: The rows' classes, `int[M]`.
         pool_shares: Of the classes among the rows to predict, if they differ from those of `y`.
         prior: How much each candidate counts before any label is seen, `[K]`. Default: all alike.
+        score: A metric of some rows' logits and classes. The better candidates start with more.
 
     Returns:
-        The `weights` and the `powers`, both `[K]`. `pool_shares` add a `sharpness` and a `shift`.
+        What finds the `weights` and the `powers`, both `[K]`, the `sharpness` and the `shift`.
     """
-    prior = np.ones(len(logits)) if prior is None else prior
-    rows, weights = np.arange(len(y)), prior / prior.sum()
-    if not len(y):
-        return {"weights": weights, "powers": np.ones(len(logits))}
+    start, logs = np.ones(len(logits)) if prior is None else prior, floored(logits)
+    # For each power, candidate and row: the log probability of its class, and of any class.
+    totals = np.stack([np.log(np.exp(float(power) * logs).sum(axis=2)) for power in _POWERS])
+    of_label = _POWERS[:, None, None] * logs[:, np.arange(len(y)), y] - totals
+    of_any = _POWERS[:, None, None] * logs.mean(axis=2) - totals
 
-    def fit_of(power: float) -> NDArray:
-        logs = np.log(tempered(logits, power))
+    def weigh(rows: NDArray) -> dict[str, NDArray]:
+        if not rows.any():
+            return {"weights": start / start.sum(), "powers": np.ones(len(logits))}
         # One more label, of any class, keeps a faultless candidate from being certain.
-        return logs[:, rows, y].sum(axis=1) + logs.mean(axis=(1, 2))
+        fits = of_label[..., rows].sum(axis=2) + of_any[..., rows].mean(axis=2)
+        best = np.argmax(fits - _POWER_PENALTY * np.log2(_POWERS[:, None]) ** 2, axis=0)
+        likelihood = np.exp(of_label[best, np.arange(len(logits))][:, rows])
+        weights = start * _tilt([score(own[rows], y[rows]) for own in logs]) if score else start
+        for _ in range(int(_ITERATIONS_PER_ROOT * np.sqrt(rows.sum()))):
+            weights = weights * np.mean(likelihood / (weights @ likelihood), axis=1)
+        mixing = {"weights": _pruned(weights), "powers": _POWERS[best]}
+        sharpness, shift = shares.correction(mix(Blend, mixing, logits, rows), y[rows], pool_shares)
+        return mixing | {"sharpness": np.array(sharpness), "shift": shift}
 
-    powers = _POWERS[np.argmax([fit_of(power) for power in _POWERS], axis=0)]
-    likelihood = tempered(logits, powers[:, None, None])[:, rows, y]
-    for _ in range(_ITERATIONS):
-        weights *= np.mean(likelihood / (weights @ likelihood), axis=1)
-    mixing = {"weights": _pruned(weights), "powers": powers}
-    if pool_shares is None:
-        return mixing
-    sharpness, shift = shares.correction(Blend.mix(mixing, logits), y, pool_shares)
-    return mixing | {"sharpness": np.array(sharpness), "shift": shift}
+    return weigh
 
 
 def for_values(values: NDArray, y: NDArray) -> dict[str, NDArray]:
@@ -78,15 +90,33 @@ def for_values(values: NDArray, y: NDArray) -> dict[str, NDArray]:
     return {"weights": _pruned(weights / weights.sum())}
 
 
-def held_out(
-    weigh: Weigh, form: Form, outputs: NDArray, y: NDArray, parts: list[NDArray]
-) -> NDArray:
+def held_out(weigh: Weigh, form: Form, outputs: NDArray, parts: list[NDArray]) -> NDArray:
     """The blend's outputs for the rows of each fold, with weights from the other folds alone."""
     if not parts:
         return outputs[0]
-    return folds.crosswise(
-        parts, lambda rest, own: form.mix(weigh(outputs[:, rest], y[rest]), outputs[:, own])
-    )
+    return folds.crosswise(parts, lambda rest, own: mix(form, weigh(rest), outputs, own))
+
+
+def mix(
+    form: Form, mixing: dict[str, NDArray], outputs: NDArray, rows: NDArray | slice = slice(None)
+) -> NDArray:
+    """The blend's outputs for some `rows`, from all the candidates' `outputs`."""
+    return form.mix(of_members(mixing), outputs[mixing["weights"] > 0][:, rows])
+
+
+def of_members(mixing: dict[str, NDArray]) -> dict[str, NDArray]:
+    """The variables of the blend of only those candidates that have a weight."""
+    kept = mixing["weights"] > 0
+    return {
+        name: np.asarray(array[kept] if name in ("weights", "powers") else array, np.float32)
+        for name, array in mixing.items()
+    }
+
+
+def _tilt(measures: list[Measure]) -> NDArray:
+    best = max(measures, key=lambda measure: measure.value)
+    error = np.hypot(np.linalg.norm(best.influence), best.mistake) / len(best.influence)
+    return np.exp(_TILT * (np.array([measure.value for measure in measures]) - best.value) / error)
 
 
 def _pruned(weights: NDArray) -> NDArray:

@@ -35,6 +35,13 @@ def metric_for(asked: str, class_shares: NDArray) -> str:
     return "balanced_accuracy" if _is_skewed(class_shares) else "accuracy"
 
 
+def settled_metric(task: Classification, class_shares: NDArray) -> Classification:
+    """The task with that metric, and with the class whose F1 counts."""
+    metric = metric_for(task.metric, class_shares)
+    last_rarest = len(class_shares) - 1 - int(class_shares[::-1].argmin())
+    return dataclasses.replace(task, metric=metric, rarest=last_rarest)
+
+
 def reason(task: Classification, class_shares: NDArray) -> str | None:
     """Why `auto` picks its metric, as a clause. It is None if the user has named one."""
     if task.metric != "auto":
@@ -84,16 +91,20 @@ def calibrated(task: Classification, problem: Problem, held: HeldOut) -> Classif
     return dataclasses.replace(task, power=float(power / unit), shift=_stored(shift))
 
 
-def with_rule(task: Classification, y: NDArray, held: HeldOut) -> Classification:
+def with_rule(
+    task: Classification, outputs: NDArray, weights: NDArray | None = None
+) -> Classification:
     """Adds the rule that is best for the task's metric, if its probabilities are right.
 
-    The rule is not fitted to the labels `y` of the `held` rows, of which a rare class has too few
-    to place a threshold. They only weigh the rows as the pool does.
+    It is found from the `outputs` of some rows, whose `weights` make them stand for the pool. It is
+    not fitted to their labels, of which a rare class has too few to place a threshold.
     """
-    bias = np.zeros(task.num_outputs)
+    bias, weights = (
+        np.zeros(task.num_outputs),
+        np.ones(len(outputs)) if weights is None else weights,
+    )
     if task.metric != "accuracy":
-        probs = task.probabilities(held.outputs.astype(float))
-        weights = shares.row_weights(y, held.shares)
+        probs = task.probabilities(outputs.astype(float))
         # Dividing by the classes' shares gives each class the same say.
         bias = -np.log(np.average(probs, axis=0, weights=weights) + 1e-12)
         if task.metric == "f1":
@@ -108,8 +119,9 @@ def _for_f1(task: Classification, probs: NDArray, weights: NDArray, balancing: N
         balancing = counted * max(np.ptp(balancing), 2)
 
     def expected(bias: NDArray) -> float:
-        chosen = weights[:, None] * np.eye(len(bias))[(logs + bias).argmax(axis=1)]
-        each = 2 * np.sum(chosen * probs, axis=0) / (chosen.sum(axis=0) + weights @ probs + 1e-12)
+        chosen = (logs + bias).argmax(axis=1)
+        right = np.bincount(chosen, weights * probs[np.arange(len(probs)), chosen], len(bias))
+        each = 2 * right / (np.bincount(chosen, weights, len(bias)) + weights @ probs + 1e-12)
         return each[counted].mean()
 
     return max((strength * balancing for strength in _F1_STRENGTHS), key=expected)

@@ -88,11 +88,7 @@ def judge(comparison: Comparison, problem: Problem, questions: Questions) -> Fin
         own = _own_held_out(comparison.run, comparison.held_out, problem, questions)
         class_shares = decision.class_shares(problem, own and own.shares)
         reason = decision.reason(task, class_shares)
-        undecided = replace(
-            task,
-            metric=decision.metric_for(task.metric, class_shares),
-            rarest=int(len(class_shares) - 1 - class_shares[::-1].argmin()),
-        )
+        undecided = decision.settled_metric(task, class_shares)
         task = _settled(undecided, comparison.run, own, problem)
         own = _own_held_out(comparison.baseline, comparison.baseline_held_out, problem, questions)
         baseline_task = _settled(undecided, comparison.baseline, own, problem)
@@ -177,11 +173,13 @@ def _settled(
         if model is None or model.history.held_out is None:
             task = decision.calibrated(task, problem, held)
     elif model is not None and task.metric != "accuracy":
-        rows = np.flatnonzero(problem.labeled)
+        rows = np.flatnonzero(problem.sampled if problem.sampled.any() else problem.labeled)
         held = HeldOut(rows, model.outputs(problem.x[rows]))
     else:
         return task
-    return decision.with_rule(task, problem.y[held.rows], held)
+    return decision.with_rule(
+        task, held.outputs, shares.row_weights(problem.y[held.rows], held.shares)
+    )
 
 
 def _verdict(

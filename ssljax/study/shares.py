@@ -4,10 +4,12 @@ People label ten rows of each class and leave a pool that is 95 to 5. Each class
 same on both sides, and only the shares differ. This is known as label shift.
 """
 
+import functools
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 _LEVEL = 0.02  # How often the test should find a shift where there is none.
 _UNSEEN_MISTAKES = 1
@@ -67,25 +69,26 @@ def estimate(held_out_probs: NDArray, held_out_labels: NDArray, pool_probs: NDAr
     return shares / shares.sum()
 
 
-def correction(logits: NDArray, labels: NDArray, shares: NDArray) -> tuple[float, NDArray]:
-    """Finds what a model's logits need for a pool whose classes have these `shares`.
+def correction(logits: NDArray, labels: NDArray, shares: NDArray | None) -> tuple[float, NDArray]:
+    """Finds what the logits of a roughly calibrated model need.
 
-    The model should be roughly calibrated. It is sharpened as far as the labels allow, since a
-    timid one would never again predict a rare class.
+    For a pool with other shares, it is sharpened as far as the labels allow, since a timid model
+    would never again predict a rare class. Otherwise it takes many labels to change it much.
 
     Args:
         logits: `[M, C]`, for labeled rows, from a model that did not see their labels.
         labels: Their classes, `int[M]`.
-        shares: `[C]`, as from `estimate`.
+        shares: `[C]`, as from `estimate`, or None if the pool has those of the labels.
 
     Returns:
         A `power`, and a `bias` `[C]`. The logits for the pool are `power * logits + bias`.
     """
-    start = of_labels(labels, len(shares))
-    power, bias = calibration(
-        logits, labels, extra_labels=0.1, most_power=2.5, penalty=0.1 * len(shares)
-    )
-    return power, bias + np.log(shares / start)
+    size = logits.shape[1]
+    fit = functools.partial(calibration, logits, labels, extra_labels=0.1, most_power=2.5)
+    if shares is None:
+        return fit(penalty=max(0.1 * size, 1), stiffness=30)
+    power, bias = fit(penalty=0.1 * size)
+    return power, bias + np.log(shares / of_labels(labels, size))
 
 
 def of_labels(labels: NDArray, num_classes: int) -> NDArray:
@@ -108,13 +111,18 @@ def _logs(probs: NDArray) -> NDArray:
 
 
 def calibration(
-    logs: NDArray, labels: NDArray, extra_labels: float, most_power: float, penalty: float | None
+    logs: NDArray,
+    labels: NDArray,
+    extra_labels: float,
+    most_power: float,
+    penalty: float | None,
+    stiffness: float = 0,
 ) -> tuple[float, NDArray]:
     """The power and the class biases with which `logs` `[M, C]` best predict `labels`.
 
     The `extra_labels`, which may be of any class, keep a faultless model from being certain.
     The `penalty` on the squared biases keeps many classes with few labels from fitting noise, and
-    None keeps them at 0.
+    None keeps them at 0. The `stiffness` keeps the power near 1.
     """
     shares = of_labels(labels, logs.shape[1])
     smoothing = extra_labels / (len(labels) + extra_labels)
@@ -123,15 +131,24 @@ def calibration(
     fixed = (np.bincount(labels, minlength=len(shares)) == 0) | (penalty is None)
     penalty = penalty or 0.0
 
+    # Single precision halves the time with many classes, and would end a small fit too early.
+    dtype = np.float32 if logs.size > 100_000 else np.float64
+    logs = (logs - logs.max(axis=1, keepdims=True)).astype(dtype)
+    target_logs, target_counts = np.sum(targets * logs), targets.sum(axis=0)
+
     def loss(values: NDArray) -> tuple[float, NDArray]:
-        fitted = log_softmax(values[0] * logs + values[1:], axis=1)
-        residual = np.exp(fitted) - targets
-        gradient = np.append(np.sum(residual * logs), residual.sum(axis=0) + penalty * values[1:])
-        return penalty * np.sum(values[1:] ** 2) / 2 - np.sum(targets * fitted), gradient
+        power, bias = values[0], values[1:]
+        odds = np.exp((dtype(power) * logs + (bias - bias.max()).astype(dtype)).clip(-60))
+        totals = odds.sum(axis=1, dtype=float)
+        value = np.sum(np.log(totals) + bias.max()) - power * target_logs - target_counts @ bias
+        value += (penalty * bias @ bias + stiffness * np.log(power) ** 2) / 2
+        by_power = np.einsum("mc,mc->m", odds, logs) @ (1 / totals) - target_logs
+        by_bias = (1 / totals).astype(dtype) @ odds - target_counts + penalty * bias
+        return value, np.append(by_power + stiffness * np.log(power) / power, by_bias)
 
     bounds = [(_LEAST_POWER, most_power)] + [(0, 0) if each else (None, None) for each in fixed]
     first = np.append(1.0, np.zeros(len(shares)))
-    best = optimize.minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds).x
+    best = optimize.minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
     return best[0], best[1:]
 
 

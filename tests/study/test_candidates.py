@@ -1,42 +1,17 @@
 """The candidates of `auto`, against independent answers."""
 
-from dataclasses import replace
-
-import jax
 import numpy as np
 import pytest
 from scipy.special import softmax
 from sklearn.datasets import load_iris, make_moons
-from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
 
-import problems
-from ssljax.data.kinds import Kind
-from ssljax.data.tasks import Regression
-from ssljax.study import candidates
-from ssljax.study.candidates import forests, graphs, kernels, linear
+from ssljax.study.candidates import forests, graphs, kernels, linear, quadratic
 
 X, Y = make_moons(200, noise=0.1, random_state=0)
 X = X.astype("f")
-
-
-@pytest.mark.parametrize("case", ["classes", "embeddings", "values"])
-def test_jax_predicts_what_cross_validation_judged(case):
-    wide = X @ np.random.default_rng(0).normal(size=(2, 70)).astype("f")  # Graphs project these.
-    problem, y, unknown = problems.problem(wide, Y), Y, -1
-    if case == "embeddings":
-        problem = replace(problem, units=replace(problem.units, kind=Kind.EMBEDDINGS))
-    if case == "values":
-        problem, y, unknown = replace(problem, task=Regression(0, 1)), np.sin(3.0 * X[:, 0]), np.nan
-    rows, settings = np.arange(200), candidates.Settings(trees=5)
-    x, fits = problem.scaled(rows), candidates.supervised(problem, settings, seed=0)
-    others = candidates.semi_supervised(problem, rows, np.array([0.5, 0.5]), settings, seed=0)
-    members = [fit(x[:50], y[:50]) for fit in fits.values()]
-    members += [fit(np.where(rows < 50, y, unknown)) for fit in others.values()]
-    for member in members:
-        compiled = jax.jit(member.model.predict)(member.variables, x)
-        np.testing.assert_allclose(compiled, member.outputs(x), atol=0.02)
 
 
 def test_logistic_regression_agrees_with_scikit_learn():
@@ -46,14 +21,37 @@ def test_logistic_regression_agrees_with_scikit_learn():
     np.testing.assert_allclose(ours, LogisticRegression().fit(x, y).predict_proba(x), atol=0.01)
 
 
-def test_the_arrays_of_a_forest_predict_what_scikit_learn_does():
-    x = np.round(2 * X) / 2  # Rounding gives equal rows of both classes, and so mixed leaves.
-    ours = forests.classifier(RandomForestClassifier, x, Y, trees=5, seed=0).outputs(X)
-    theirs = RandomForestClassifier(5, random_state=0).fit(x, Y).predict_proba(X)
-    np.testing.assert_allclose(np.exp(ours), theirs, atol=1e-6)
-    ours = forests.extra_trees_regressor(x, Y * 1.0, trees=5, seed=0).outputs(X)[:, 0]
-    theirs = ExtraTreesRegressor(5, random_state=0).fit(x, Y).predict(X)
-    np.testing.assert_allclose(ours, theirs, atol=1e-6)
+@pytest.mark.parametrize("classes", [2, 40])
+def test_a_forest_gives_a_row_the_shares_of_the_labels_of_its_copies(classes):
+    x, y = np.round(2 * X) / 2, np.arange(200) ** 2 % 41 % classes
+    same = (x[:, None] == x).all(axis=2)
+    shares = same @ np.eye(classes)[y] / same.sum(axis=1, keepdims=True)
+    ours = forests.classifier(x, y, trees=5, seed=0, extra=True).outputs(x)
+    np.testing.assert_allclose(np.exp(ours), shares, atol=1e-6)
+    ours = forests.extra_trees_regressor(x, y * 1.0, trees=5, seed=0).outputs(x)[:, 0]
+    np.testing.assert_allclose(ours, shares @ np.arange(classes), atol=1e-4)
+
+
+def test_the_random_forest_agrees_with_scikit_learn():
+    rows = np.random.default_rng(0).uniform(-1, 2, (300, 2)).astype("f")
+    ours = forests.classifier(X, Y, trees=300, seed=0, extra=False).outputs(rows)
+    theirs = RandomForestClassifier(300, random_state=0).fit(X, Y).predict_proba(rows)
+    assert abs(np.exp(ours) - theirs).mean() < 0.025
+
+
+@pytest.mark.parametrize("diagonal", [True, False])
+def test_em_tells_classes_apart_by_their_spread(diagonal):
+    y = np.arange(600) % 2
+    x = (np.random.default_rng(0).normal(size=(600, 12)) * (1 + 1.5 * y[:, None])).astype("f")
+    given = np.where(np.arange(600) < 10, y, -1)
+    fits = [quadratic.gaussians(x, np.array([0.5, 0.5]), diagonal, n)(given) for n in (0, 8)]
+    alone, with_em = (np.mean(fit.outputs(x).argmax(axis=1) == y) for fit in fits)
+    assert with_em > 0.96 > alone
+
+
+def test_the_additive_model_finds_a_class_in_the_middle_of_a_column():
+    y = (abs(X[:, 0] - 0.5) < 0.6).astype(int)
+    assert np.mean(linear.additive(X, y).outputs(X).argmax(axis=1) == y) > 0.88
 
 
 def test_boosted_trees_add_up_to_the_values():

@@ -38,15 +38,15 @@ def overconfident():
 )
 def test_the_rule_is_near_the_best_and_leaves_the_probabilities_right(metric, score, overconfident):
     task, y, held, odds = overconfident
-    task = decision.with_rule(task.judged_by(metric), y, held)
+    task = decision.with_rule(task.judged_by(metric), held.outputs)
     best = max(score(y, odds > threshold) for threshold in np.linspace(-4, 0, 17))
     assert score(y, task.decide(held.outputs)) > best - 0.01 > score(y, odds > 0) + 0.05
     assert abs(task.probabilities(held.outputs)[:, 1] - expit(odds)).mean() < 0.01
 
 
 def test_for_accuracy_the_prediction_is_the_likeliest_class(overconfident):
-    task, y, held, _ = overconfident
-    task = decision.with_rule(task, y, held)
+    task, _, held, _ = overconfident
+    task = decision.with_rule(task, held.outputs)
     assert np.array_equal(
         task.decide(held.outputs), task.probabilities(held.outputs).argmax(axis=1)
     )

@@ -29,9 +29,8 @@ def test_auto_finds_that_the_moons_help():
     assert {r["uses_unlabeled"] for r in study.baseline.history.records} == {False}
 
 
-def test_too_few_labels_give_equal_weights_no_verdict_and_no_trust():
+def test_too_few_labels_give_no_verdict_and_no_trust():
     study = evaluate(4)
-    assert len({r["weight"] for r in study.predictor.history.records}) == 1
     assert (study.verdict, study.verdict.interval) == ("inconclusive", None)
     assert study.trust_basis["labels_missing"] >= 55
     assert not study.predictor.trusted(X).any()

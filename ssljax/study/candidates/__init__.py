@@ -13,7 +13,6 @@ from ssljax.data.kinds import Kind
 from ssljax.data.problem import Problem
 from ssljax.data.tasks import Regression
 from ssljax.study.candidates import classes, embeddings, values
-from ssljax.study.candidates.embeddings import PRIOR_WEIGHTS
 from ssljax.study.candidates.member import Candidate, Fit, Member, Settings, is_labeled
 
 __all__ = [
@@ -28,6 +27,8 @@ __all__ = [
     "supervised",
 ]
 
+PRIOR_WEIGHTS = classes.PRIOR_WEIGHTS | embeddings.PRIOR_WEIGHTS
+
 _T = TypeVar("_T")
 
 
@@ -38,7 +39,9 @@ def supervised(problem: Problem, settings: Settings, seed: int) -> dict[str, Fit
     return _classifiers(
         problem,
         on_embeddings=lambda columns: embeddings.supervised(columns, seed),
-        on_all_columns=lambda: classes.supervised(settings, seed),
+        on_all_columns=lambda: classes.supervised(
+            problem.x.shape[1], problem.task.num_outputs, settings, seed
+        ),
     )
 
 

@@ -5,31 +5,39 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
-from ssljax.study.candidates import forests, graphs, kernels, linear
+from ssljax.study.candidates import forests, graphs, kernels, linear, quadratic
 from ssljax.study.candidates.member import Candidate, Fit, Member, Settings, one_hot
 
 _LOGIT_RANGE = 8  # Kernels are fitted to probabilities, and give logits.
+# Above these sizes, the candidates with the most parameters are slow and have too few labels.
+_MOST_QUADRATIC_CLASSES = 50
+_MOST_ADDITIVE_WEIGHTS = 10_000
+# A few labels cannot tell good candidates apart, and forests are seldom far from the best.
+PRIOR_WEIGHTS = {"random forest": 3.0, "extra trees": 3.0}
 
 
-def supervised(settings: Settings, seed: int) -> dict[str, Fit]:
+def supervised(columns: int, classes: int, settings: Settings, seed: int) -> dict[str, Fit]:
     """The classifiers that see the labeled rows alone."""
 
     def kernel_ridge(x: NDArray, y: NDArray, sharpness: float) -> Member:
         return kernels.ridge(x, _scores(one_hot(y)), sharpness, penalty=0.03, seed=seed)
 
     forest = functools.partial(forests.classifier, trees=settings.trees, seed=seed)
-    return {
+    found: dict[str, Fit] = {
         "logistic regression": lambda x, y: linear.logistic(x, one_hot(y)),
         "linear discriminant": linear.discriminant,
-        "random forest": functools.partial(forest, RandomForestClassifier),
-        "extra trees": functools.partial(forest, ExtraTreesClassifier),
+        "naive Bayes": lambda x, y: quadratic.gaussians(x, None, diagonal=True, rounds=0)(y),
+        "random forest": functools.partial(forest, extra=False),
+        "extra trees": functools.partial(forest, extra=True),
         "kernel ridge": functools.partial(kernel_ridge, sharpness=4.0),
         "kernel ridge, whitened": functools.partial(
             linear.whitened, functools.partial(kernel_ridge, sharpness=3.0)
         ),
     }
+    if columns * classes <= _MOST_ADDITIVE_WEIGHTS:
+        found["additive logistic regression"] = linear.additive
+    return found
 
 
 def semi_supervised(
@@ -51,12 +59,17 @@ def semi_supervised(
         fitted = linear.em(z, y, start, shares, rounds=10, labels_weight=0.05)
         return linear.projected(fitted, axes)
 
-    return {
+    found: dict[str, Candidate] = {
         "label spreading": spreading(x),
         "label spreading, whitened": lambda y: linear.whitened(lambda r, y: spreading(r)(y), x, y),
         "EM": em,
         "self-trained logistic regression": lambda y: linear.self_trained(x, y, shares),
+        "logistic regression along the main axes": linear.along_main_axes(x),
     }
+    if len(shares) <= _MOST_QUADRATIC_CLASSES:
+        found["EM, naive Bayes"] = quadratic.gaussians(x, shares, diagonal=True, rounds=8)
+        found["EM, quadratic"] = quadratic.gaussians(x, shares, diagonal=False, rounds=6)
+    return found
 
 
 def _scores(probs: NDArray) -> NDArray:

@@ -1,10 +1,15 @@
-"""scikit-learn's trees, as the arrays of `tabular.Forest` and `tabular.RegressionForest`."""
+"""scikit-learn's trees, as the arrays of `tabular.Forest` and `tabular.RegressionForest`.
+
+The trees are grown one by one, since on few labels its forests spend most of their time on checks.
+"""
 
 from typing import Any
 
 import numpy as np
+import sklearn
 from numpy.typing import NDArray
-from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor
+from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.tree import DecisionTreeRegressor
 
 from ssljax.models import tabular
 from ssljax.study.candidates.member import Member
@@ -12,21 +17,45 @@ from ssljax.types import PyTree
 
 _MOST_LEAVES = 300_000
 _MOST_VALUES = 20_000_000  # A leaf holds a value for each class.
+_FEWEST_TREES = 20
+_MOST_TARGETS = 32
+_CODE_LENGTH = 16
 _MOST_STAGES = 100
 _TOTAL_RATE = 7.0  # The learning rates of all the stages, added up.
 _MOST_BOOSTED_ROWS = 10_000
 
 
-def classifier(kind: type, x: NDArray, y: NDArray, trees: int, seed: int) -> Member:
-    """A forest of up to `trees` trees, of a `kind` such as `RandomForestClassifier`."""
-    leaves = min(_MOST_LEAVES, _MOST_VALUES // (int(y.max()) + 1))
-    return Member(tabular.Forest(), _forest(kind, x, y, trees, leaves, seed))
+@sklearn.config_context(skip_parameter_validation=True)
+def classifier(x: NDArray, y: NDArray, trees: int, seed: int, extra: bool) -> Member:
+    """A random forest (Breiman 2001), or `extra` trees (Geurts, Ernst and Wehenkel 2006).
+
+    The squared error of one-hot targets is the Gini impurity. Many classes get short random codes
+    in their place, which is much faster (Joly, Geurts and Wehenkel 2014).
+    """
+    size, rng, x = int(y.max()) + 1, np.random.RandomState(seed), x.astype(np.float32)
+    count, most = _sizes(trees, min(_MOST_LEAVES, _MOST_VALUES // size), len(y))
+    grown, leaves, shares = [], [], [np.eye(size)]
+    for _ in range(count):
+        rows = np.arange(len(y)) if extra else rng.randint(len(y), size=len(y))
+        codes = shares[0] if size <= _MOST_TARGETS else rng.randint(2, size=(size, _CODE_LENGTH))
+        tree = _grow(x[rows], codes[y[rows]], extra, "sqrt", most, rng)
+        counts = np.bincount(tree.apply(x[rows]) * size + y[rows], minlength=tree.node_count * size)
+        counts = counts.reshape(-1, size)
+        # Most leaves hold one class, and those share a row of the table.
+        totals = counts.sum(axis=1, keepdims=True)
+        mixed, start = counts.max(axis=1) < totals[:, 0], sum(map(len, shares))
+        grown.append(tree)
+        leaves.append(np.where(mixed, start + mixed.cumsum() - 1, counts.argmax(axis=1)))
+        shares += [counts[mixed] / totals[mixed]] if mixed.any() else []
+    return Member(tabular.Forest(), _arrays(grown, np.concatenate(leaves), np.concatenate(shares)))
 
 
+@sklearn.config_context(skip_parameter_validation=True)
 def extra_trees_regressor(x: NDArray, y: NDArray, trees: int, seed: int) -> Member:
     """Up to `trees` extremely randomized trees (Geurts, Ernst and Wehenkel 2006)."""
-    arrays = _forest(ExtraTreesRegressor, x, y, trees, _MOST_LEAVES, seed)
-    return Member(tabular.RegressionForest(), arrays)
+    rng, x = np.random.RandomState(seed), x.astype(np.float32)
+    count, most = _sizes(trees, _MOST_LEAVES, len(y))
+    return _regressor([_grow(x, y, True, None, most, rng) for _ in range(count)], scale=1)
 
 
 def boosted(x: NDArray, y: NDArray, trees: int, seed: int) -> Member:
@@ -42,47 +71,52 @@ def boosted(x: NDArray, y: NDArray, trees: int, seed: int) -> Member:
         init="zero",
         random_state=seed,
     ).fit(x[:_MOST_BOOSTED_ROWS], y[:_MOST_BOOSTED_ROWS])
-    arrays = _arrays([tree.tree_ for tree in fitted.estimators_[:, 0]])
     # The model takes the mean of its trees, and boosting takes their sum.
-    arrays["shares"] *= rate * stages
-    return Member(tabular.RegressionForest(), arrays)
+    return _regressor([tree.tree_ for tree in fitted.estimators_[:, 0]], scale=rate * stages)
 
 
-def _forest(kind: type, x: NDArray, y: NDArray, trees: int, leaves: int, seed: int) -> PyTree:
-    """With at most `leaves` leaves in all, so that its size stops growing with the labels."""
-    count = min(trees, max(_MOST_LEAVES // len(y), 20))  # Many labels need fewer trees.
-    forest = kind(
-        count,
-        max_leaf_nodes=max(leaves // count, 2) if leaves // count < len(y) else None,
-        n_jobs=-1 if len(y) > 1000 else 1,
-        random_state=seed,
+def _sizes(trees: int, leaves: int, rows: int) -> tuple[int, int | None]:
+    """How many trees to grow, and to how many leaves, so that they have at most `leaves` in all."""
+    count = min(trees, max(leaves // rows, _FEWEST_TREES))
+    return count, max(leaves // count, 2) if leaves // count < rows else None
+
+
+def _grow(
+    x: NDArray, targets: NDArray, extra: bool, features: str | None, leaves: int | None, rng: Any
+) -> Any:
+    tree = DecisionTreeRegressor(
+        splitter="random" if extra else "best",
+        max_features=features,
+        max_leaf_nodes=leaves,
+        random_state=rng,
     )
-    return _arrays([tree.tree_ for tree in forest.fit(x, y).estimators_])
+    return tree.fit(x, targets, check_input=False).tree_
 
 
-def _arrays(trees: list[Any]) -> PyTree:
-    roots = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
-    size = trees[0].value.shape[2]
-    # A classifier's leaves mostly hold one class, and those share a row of the table.
-    shares, children, leaves = [np.eye(size)], [], []
-    for root, tree in zip(roots, trees, strict=True):
-        leaf, value = tree.children_left < 0, tree.value[:, 0]
-        pair = np.column_stack([tree.children_left, tree.children_right])
-        children.append(root + np.where(leaf[:, None], np.arange(len(leaf))[:, None], pair))
-        mixed = leaf & (value.max(axis=1) != 1)
-        leaves.append(np.where(mixed, size + mixed.cumsum() - 1, value.argmax(axis=1)))
-        shares.append(value[mixed])
-        size += mixed.sum()
-    exact = np.concatenate([tree.threshold for tree in trees])
-    threshold = exact.astype(np.float32)
+def _regressor(trees: list[Any], scale: float) -> Member:
+    is_leaf = np.concatenate([tree.children_left < 0 for tree in trees])
+    values = scale * np.concatenate([tree.value[:, 0] for tree in trees])[is_leaf]
+    return Member(tabular.RegressionForest(), _arrays(trees, is_leaf.cumsum() - 1, values))
+
+
+def _arrays(trees: list[Any], leaves: NDArray, shares: NDArray) -> PyTree:
+    """`leaves` has each node's row of `shares`, for the nodes of all the trees."""
+
+    def joined(name: str) -> NDArray:
+        return np.concatenate([getattr(tree, name) for tree in trees])
+
+    sizes = np.array([tree.node_count for tree in trees])
+    roots, exact = sizes.cumsum() - sizes, joined("threshold")
+    pairs = np.column_stack([joined("children_left"), joined("children_right")])
+    own, threshold = np.arange(len(pairs))[:, None], exact.astype(np.float32)
     whole = {
         "roots": roots,
-        "children": np.concatenate(children),
-        "leaf": np.concatenate(leaves),
-        "feature": np.concatenate([tree.feature.clip(0) for tree in trees]),
+        "children": np.where(pairs < 0, own, np.repeat(roots, sizes)[:, None] + pairs),
+        "leaf": leaves.clip(0),
+        "feature": joined("feature").clip(0),
         "depth": max(tree.max_depth for tree in trees),
     }
     return {name: np.asarray(array, np.int32) for name, array in whole.items()} | {
         "threshold": np.where(threshold > exact, np.nextafter(threshold, -np.inf), threshold),
-        "shares": np.concatenate(shares).astype(np.float32),
+        "shares": shares.astype(np.float32),
     }

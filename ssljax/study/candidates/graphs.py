@@ -33,13 +33,13 @@ class Manifold:
         landmarks = kernels.landmarks(x, max(len(x), 100), seed)
         gamma = _KERNEL_SHARPNESS / landmarks.spread
         self._variables |= {"centers": landmarks.points, "gamma": np.array(gamma)}
-        self._features = tabular.similarity(x, landmarks.points, gamma).astype(float)
-        gram = self._features.T @ self._features
+        self._features = tabular.similarity(x, landmarks.points, gamma)
+        gram = (self._features.T @ self._features).astype(float)
         self._factor = linalg.cho_factor(gram + 1e-3 * gram.diagonal().mean() * np.eye(len(gram)))
 
     def distill(self, scores: NDArray) -> Member:
         """The least-squares fit of kernels to `scores` `[N, C]`. Far from every row, it gives 0."""
-        coefficients = linalg.cho_solve(self._factor, self._features.T @ scores)
+        coefficients = linalg.cho_solve(self._factor, self._features.T @ scores.astype(np.float32))
         return Member.of(tabular.Kernel(), **self._variables, coefficients=coefficients)
 
 
@@ -66,7 +66,7 @@ def diffuse(graph: sparse.csr_array, source: NDArray, alpha: float, steps: int =
 
 def spread(graph: sparse.csr_array, given: NDArray, alpha: float = 0.9) -> NDArray:
     """Label spreading (Zhou et al. 2004): probabilities `[N, C]`, from the one-hot `given`."""
-    mass, labeled = diffuse(graph, given.astype(float), alpha), given.any(axis=1)
+    mass, labeled = diffuse(graph, given.astype(np.float32), alpha), given.any(axis=1)
     mass[labeled] = given[labeled]
     reached = mass.any(axis=1)
     if not reached.all():

@@ -2,17 +2,19 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import optimize
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 from sklearn.linear_model import RidgeCV
 from sklearn.utils.extmath import randomized_svd
 
 from ssljax.models import tabular
-from ssljax.study.candidates.member import Fit, Member, one_hot
+from ssljax.study.candidates import descent
+from ssljax.study.candidates.member import Candidate, Fit, Member, one_hot
 from ssljax.types import UNLABELED
 
 _SHRINKAGE = 0.3
 _MOST_AXES = 100
+_KNOT_STEP = 1 / 32
+_SLOPE_SCALE = 0.4  # Of a column, beside its ramps.
 _SELF_TRAINING_ROUNDS = 4
 _SELF_TRAINING_SHARE = 0.3
 
@@ -23,7 +25,13 @@ def classifier(kernel: NDArray, bias: NDArray) -> Member:
     return Member.of(tabular.Linear(), kernel=centered, bias=bias - bias.mean())
 
 
-def logistic(x: NDArray, targets: NDArray, penalty: float = 1.0, iterations: int = 100) -> Member:
+def logistic(
+    x: NDArray,
+    targets: NDArray,
+    penalty: float = 1.0,
+    iterations: int = 100,
+    start: Member | None = None,
+) -> Member:
     """Minimizes the cross-entropy summed over the rows, plus `penalty · ‖kernel‖² / 2`.
 
     Args:
@@ -31,25 +39,47 @@ def logistic(x: NDArray, targets: NDArray, penalty: float = 1.0, iterations: int
         targets: `[N, C]`. A row's sum is its weight.
         penalty: The inverse of scikit-learn's `C`.
         iterations: Of L-BFGS. An early stop is one more regularizer.
+        start: An earlier fit to go on from.
     """
-    weight, total = targets.sum(axis=1, keepdims=True), float(targets.sum())
-    shape = x.shape[1] + 1, targets.shape[1]
+    x, targets = x.astype(np.float32, copy=False), targets.astype(np.float32, copy=False)
+    weight = targets.sum(axis=1, keepdims=True)
 
-    def loss(flat: NDArray) -> tuple[float, NDArray]:
-        values = flat.reshape(shape).astype(np.float32)
-        kernel, bias = values[:-1], values[-1]
-        logs = log_softmax(x @ kernel + bias, axis=1)
-        residual = weight * np.exp(logs.clip(-30)) - targets
+    def loss(values: NDArray) -> tuple[float, NDArray]:
+        kernel, logs = values[:-1], x @ values[:-1] + values[-1]
+        logs -= logs.max(axis=1, keepdims=True)
+        odds = np.exp(logs.clip(-30))
+        totals = odds.sum(axis=1, keepdims=True)
+        residual = odds * (weight / totals) - targets
+        value = np.sum(weight * np.log(totals) - np.einsum("nc,nc->n", targets, logs)[:, None])
         gradient = np.vstack([x.T @ residual + penalty * kernel, residual.sum(axis=0)])
-        value = penalty * np.sum(kernel**2) / 2 - np.sum(targets * logs, dtype=float)
-        return value / total, gradient.ravel().astype(float) / total
+        return float(value + penalty * np.vdot(kernel, kernel) / 2), gradient
 
-    options = {"maxiter": iterations, "gtol": 1e-4}
-    best = optimize.minimize(
-        loss, np.zeros(np.prod(shape)), jac=True, options=options, method="L-BFGS-B"
-    )
-    values = best.x.reshape(shape)
+    values = np.zeros((x.shape[1] + 1, targets.shape[1]), np.float32)
+    if start is not None:
+        values = np.vstack([start.variables["kernel"], start.variables["bias"]])
+    values = descent.minimize(loss, values, iterations, tolerance=1e-4 * float(weight.sum()))
     return classifier(values[:-1], values[-1])
+
+
+def additive(x: NDArray, y: NDArray) -> Member:
+    """Logistic regression on a broken line for each column, which bends at its quintiles."""
+    # Rounding hides the rows that set the knots.
+    knots = _KNOT_STEP * np.round(np.quantile(x, np.linspace(0, 1, 6), axis=0) / _KNOT_STEP)
+    step, columns = np.nonzero(np.diff(knots, axis=0))
+    ends = {"low": knots[step, columns], "high": knots[step + 1, columns]}
+    ramps = Member.of(tabular.Additive(), **ends).variables | {"columns": columns.astype(np.int32)}
+    scale = np.repeat([_SLOPE_SCALE, 1], [x.shape[1], len(columns)]).astype(np.float32)
+    fitted = logistic(scale * tabular.Additive.features(ramps, x), one_hot(y), penalty=3.0)
+    kernel = scale[:, None] * fitted.variables["kernel"]
+    return Member(tabular.Additive(), ramps | fitted.variables | {"kernel": kernel})
+
+
+def along_main_axes(x: NDArray) -> Candidate:
+    """Logistic regression that favors the directions in which all the rows `x` vary most."""
+    axes = principal_axes(x, _MOST_AXES)
+    variances = (x @ axes).var(axis=0) + 1e-9
+    axes = axes * np.sqrt(variances / np.average(variances, weights=variances))
+    return lambda y: projected(logistic(x[y >= 0] @ axes, one_hot(y[y >= 0]), penalty=3.0), axes)
 
 
 def self_trained(x: NDArray, y: NDArray, shares: NDArray) -> Member:
@@ -57,22 +87,25 @@ def self_trained(x: NDArray, y: NDArray, shares: NDArray) -> Member:
     targets = one_hot(y)
     label_shares = targets.sum(axis=0) / targets.sum()
 
-    def fit() -> Member:
+    def fit(start: Member | None) -> Member:
         rows, counts = targets.any(axis=1), targets.sum(axis=0)
         # Whatever was selected, the classes weigh as they do among the labels.
         weights = label_shares * counts.sum() / counts
-        return logistic(x[rows], targets[rows] * weights, penalty=3.0, iterations=40)
+        iterations = 10 if start else 30
+        return logistic(x[rows], targets[rows] * weights, 3.0, iterations, start)
 
+    member = fit(None)
     for _ in range(_SELF_TRAINING_ROUNDS):
         rest = np.flatnonzero(~targets.any(axis=1))
-        logits = fit().outputs(x[rest]) + np.log(shares / label_shares)
-        second, first = np.sort(logits, axis=1)[:, -2:].T
+        logits = member.outputs(x[rest]) + np.log(shares / label_shares)
+        second, first = np.partition(logits, -2, axis=1)[:, -2:].T
         order = np.argsort(second - first, kind="stable")
         proposed = logits.argmax(axis=1)[order]
         for label in range(len(shares)):
             rows = rest[order[proposed == label]]
             targets[rows[: int(np.ceil(_SELF_TRAINING_SHARE * len(rows)))], label] = 1
-    return fit()
+        member = fit(member)
+    return member
 
 
 def ridge(x: NDArray, values: NDArray) -> Member:

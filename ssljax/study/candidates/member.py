@@ -47,7 +47,8 @@ class Member:
         """The logits `[N, C]` of scaled rows, or their values `[N, 1]`. Nothing is compiled."""
         cost = len(x) * self.model.row_cost(self.variables, x.shape[1])
         blocks: list[Any] = np.array_split(x, cost // _BLOCK_VALUES + 1)
-        return np.concatenate([self.model.predict(self.variables, rows) for rows in blocks])
+        outputs = [self.model.predict(self.variables, rows) for rows in blocks]
+        return np.concatenate(outputs, dtype=np.float32)
 
 
 # Takes scaled rows and their labels: class indices, or standardized values.
