@@ -128,9 +128,8 @@ def test_rows_that_are_all_alike_get_finite_outputs(case):
 
 def test_too_few_labels_leave_the_prior_weights():
     history = BLEND.fit(partly_labeled(*make_moons(60, random_state=0), 4)).history
-    weights = {r["candidate"]: r["weight"] for r in history.records}
-    assert weights.pop("random forest") == weights.pop("extra trees") == pytest.approx(3 / 19)
-    assert list(weights.values()) == pytest.approx([1 / 19] * 13)
+    weights = sorted(record["weight"] for record in history.records)
+    assert weights == pytest.approx(np.array([1] * 13 + [3, 3, 6]) / 25)
     assert {r["held_out_accuracy"] for r in history.records} == {None}
     assert not len(history.held_out.rows)
 

@@ -11,10 +11,10 @@ from ssljax.study.candidates.member import Candidate, Fit, Member, Settings, one
 
 _LOGIT_RANGE = 8  # Kernels are fitted to probabilities, and give logits.
 # Above these sizes, the candidates with the most parameters are slow and have too few labels.
-_MOST_QUADRATIC_CLASSES = 50
+_FEW_CLASSES = 50
 _MOST_ADDITIVE_WEIGHTS = 10_000
 # A few labels cannot tell good candidates apart, and forests are seldom far from the best.
-PRIOR_WEIGHTS = {"random forest": 3.0, "extra trees": 3.0}
+PRIOR_WEIGHTS = {"random forest": 6.0, "extra trees": 3.0, "extra trees, greedy": 3.0}
 
 
 def supervised(columns: int, classes: int, settings: Settings, seed: int) -> dict[str, Fit]:
@@ -23,7 +23,7 @@ def supervised(columns: int, classes: int, settings: Settings, seed: int) -> dic
     def kernel_ridge(x: NDArray, y: NDArray, sharpness: float) -> Member:
         return kernels.ridge(x, _scores(one_hot(y)), sharpness, penalty=0.03, seed=seed)
 
-    forest = functools.partial(forests.classifier, trees=settings.trees, seed=seed)
+    forest = functools.partial(forests.classifier, trees=(settings.trees + 1) // 2, seed=seed)
     found: dict[str, Fit] = {
         "logistic regression": lambda x, y: linear.logistic(x, one_hot(y)),
         "linear discriminant": linear.discriminant,
@@ -35,6 +35,8 @@ def supervised(columns: int, classes: int, settings: Settings, seed: int) -> dic
             linear.whitened, functools.partial(kernel_ridge, sharpness=3.0)
         ),
     }
+    if classes <= _FEW_CLASSES:
+        found["extra trees, greedy"] = functools.partial(forest, extra=True, breadth=3)
     if columns * classes <= _MOST_ADDITIVE_WEIGHTS:
         found["additive logistic regression"] = linear.additive
     return found
@@ -66,7 +68,7 @@ def semi_supervised(
         "self-trained logistic regression": lambda y: linear.self_trained(x, y, shares),
         "logistic regression along the main axes": linear.along_main_axes(x),
     }
-    if len(shares) <= _MOST_QUADRATIC_CLASSES:
+    if len(shares) <= _FEW_CLASSES:
         found["EM, naive Bayes"] = quadratic.gaussians(x, shares, diagonal=True, rounds=8)
         found["EM, quadratic"] = quadratic.gaussians(x, shares, diagonal=False, rounds=6)
     return found

@@ -26,19 +26,23 @@ _MOST_BOOSTED_ROWS = 10_000
 
 
 @sklearn.config_context(skip_parameter_validation=True)
-def classifier(x: NDArray, y: NDArray, trees: int, seed: int, extra: bool) -> Member:
+def classifier(
+    x: NDArray, y: NDArray, trees: int, seed: int, extra: bool, breadth: int = 1
+) -> Member:
     """A random forest (Breiman 2001), or `extra` trees (Geurts, Ernst and Wehenkel 2006).
 
-    The squared error of one-hot targets is the Gini impurity. Many classes get short random codes
-    in their place, which is much faster (Joly, Geurts and Wehenkel 2014).
+    A split tries `breadth` times the square root of the number of columns. The squared error of
+    one-hot targets is the Gini impurity. Many classes get short random codes in their place, which
+    is much faster (Joly, Geurts and Wehenkel 2014).
     """
     size, rng, x = int(y.max()) + 1, np.random.RandomState(seed), x.astype(np.float32)
     count, most = _sizes(trees, min(_MOST_LEAVES, _MOST_VALUES // size), len(y))
+    features = min(int(breadth * np.sqrt(x.shape[1])), x.shape[1])
     grown, leaves, shares = [], [], [np.eye(size)]
     for _ in range(count):
         rows = np.arange(len(y)) if extra else rng.randint(len(y), size=len(y))
         codes = shares[0] if size <= _MOST_TARGETS else rng.randint(2, size=(size, _CODE_LENGTH))
-        tree = _grow(x[rows], codes[y[rows]], extra, "sqrt", most, rng)
+        tree = _grow(x[rows], codes[y[rows]], extra, features, most, rng)
         counts = np.bincount(tree.apply(x[rows]) * size + y[rows], minlength=tree.node_count * size)
         counts = counts.reshape(-1, size)
         # Most leaves hold one class, and those share a row of the table.
@@ -82,7 +86,7 @@ def _sizes(trees: int, leaves: int, rows: int) -> tuple[int, int | None]:
 
 
 def _grow(
-    x: NDArray, targets: NDArray, extra: bool, features: str | None, leaves: int | None, rng: Any
+    x: NDArray, targets: NDArray, extra: bool, features: int | None, leaves: int | None, rng: Any
 ) -> Any:
     tree = DecisionTreeRegressor(
         splitter="random" if extra else "best",
