@@ -72,6 +72,8 @@ def test_debiaspl_lowers_the_favored_class_in_the_weak_view_and_raises_it_in_the
     state = jnp.array([0.5, 0.5]), jnp.array([0.8, 0.2]), ()
     loss = loss_of(methods.DebiasPL(SecondView(), selector), state)
     assert loss == pytest.approx(-np.log(0.5) - np.log(0.25) / 2, rel=1e-5)
+    loss = loss_of(methods.DebiasPL(SecondView(), selector, label_margin=1.0), state)
+    assert loss == pytest.approx(-np.log(2 / 3) - np.log(0.25) / 2, rel=1e-5)
 
 
 def test_mixup_blends_rows_and_targets_alike_and_keeps_the_most_of_each():
@@ -153,7 +155,7 @@ def test_the_published_names_have_none_of_our_additions_and_share_one_budget():
         ("dash", {"total_steps": 2**20, "warm_up": 2**-9, "shrink": 1.27, "floor": 0.05}),
         ("defixmatch", {"unlabeled_batch": 448, "threshold": 0.95, "match_weight": 0.5}),
         ("simmatch", {"threshold": 0.95, "temperature": 0.1, "smoothing": 0.1, "bank_size": 20}),
-        ("debiaspl", {"unlabeled_batch": 128, "round_steps": 2**18, "alignment": 0.4}),
+        ("debiaspl", {"unlabeled_batch": 128, "alignment": 0.4, "label_margin": 0}),
         ("adsh", {"unlabeled_batch": 128, "round_steps": 2**18, "threshold": 0.95}),
         ("crest", {"unlabeled_batch": 128, "round_steps": 2**16, "rounds": 6, "power": 1 / 3}),
         ("darp", {"total_steps": 2**18, "warm_up": 200 / 256, "slack": 2}),
