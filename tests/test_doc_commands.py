@@ -49,6 +49,7 @@ QUICK = {
     "sweep": ["--validation=100", "--steps=20", "--set=rounds=2", "--model=logistic"],
     "publish": ["--workdir=out"],
     "compare": ["--data=digits", "--methods=supervised", "--model=logistic", *ONE_SHORT_RUN],
+    "--validation=10000": ["--validation=100"],
     "class_shares": IMAGES,
     "photos": ["--data=color.npz", *BINARY, "--workdir=photos", "--labels=4", "--model=logistic"],
     "classical": [*IMAGES, "--only=label_spreading"],
