@@ -20,7 +20,7 @@ from harness import cells, command, hiding
 from ssljax.data.problem import Problem
 from ssljax.job import Job
 
-_TABLES = flags.DEFINE_list("tables", None, "Files with two classes in `label`.", required=True)
+_TABLES = flags.DEFINE_list("tables", None, "Files with a column `label`.", required=True)
 _PEERS = {
     "Logistic regression": partial(LogisticRegression, max_iter=1000),
     "Random forest": partial(RandomForestClassifier, 300, min_samples_leaf=3),
@@ -36,11 +36,13 @@ _BINS = 10
 
 
 def figures(predicted: NDArray, probs: NDArray, y: NDArray) -> list[float]:
-    """The calibration error is the mean gap from the truth in ten bins of equal size."""
-    bins = np.array_split((probs[:, 1] - y)[np.argsort(probs[:, 1])], _BINS)
+    """The ROC AUC and the calibration error, in bins of equal size, are of the rarest class."""
+    rarest = np.bincount(y).argmin()
+    rare, chance = y == rarest, probs[:, rarest]
+    bins = np.array_split((chance - rare)[np.argsort(chance)], _BINS)
     values = (
         metrics.balanced_accuracy_score(y, predicted),
-        metrics.roc_auc_score(y, probs[:, 1]),
+        metrics.roc_auc_score(rare, chance),
         metrics.log_loss(y, probs),
         np.mean([abs(gaps.mean()) for gaps in bins]),
     )

@@ -32,7 +32,7 @@ def metric_for(asked: str, class_shares: NDArray) -> str:
     """
     if asked != "auto":
         return asked
-    return "balanced_accuracy" if _is_skewed(class_shares) else "accuracy"
+    return "balanced_accuracy" if is_skewed(class_shares) else "accuracy"
 
 
 def settled_metric(task: Classification, class_shares: NDArray) -> Classification:
@@ -46,7 +46,7 @@ def reason(task: Classification, class_shares: NDArray) -> str | None:
     """Why `auto` picks its metric, as a clause. It is None if the user has named one."""
     if task.metric != "auto":
         return None
-    if not _is_skewed(class_shares):
+    if not is_skewed(class_shares):
         return f"no class is estimated to hold over {_SKEWED:.0%} of the rows"
     commonest, share = task.classes[class_shares.argmax()], class_shares.max()
     return f"the class {commonest!r} is estimated to hold {share:.1%} of the rows"
@@ -56,7 +56,7 @@ def needs_held_out(problem: Problem) -> bool:
     """Whether a model is likely to predict other classes once it is calibrated."""
     if not isinstance(problem.task, Classification):
         return False
-    return problem.task.metric not in ("auto", "accuracy") or _is_skewed(class_shares(problem))
+    return problem.task.metric not in ("auto", "accuracy") or is_skewed(class_shares(problem))
 
 
 def with_pool_shares(problem: Problem, held: HeldOut, outputs: NDArray) -> HeldOut:
@@ -70,7 +70,7 @@ def with_pool_shares(problem: Problem, held: HeldOut, outputs: NDArray) -> HeldO
     y, pool = problem.y[held.rows], outputs[~problem.labeled]
     found = shares.estimate(softmax(held.outputs, axis=1), y, softmax(pool, axis=1))
     shifted = not np.array_equal(found, shares.of_labels(y, len(found)))
-    if shifted and _is_skewed(class_shares(problem, found)):
+    if shifted and is_skewed(class_shares(problem, found)):
         return dataclasses.replace(held, shares=found)
     return held
 
@@ -82,7 +82,7 @@ def calibrated(task: Classification, problem: Problem, held: HeldOut) -> Classif
     """
     y, logs = problem.y[held.rows], log_softmax(held.outputs.astype(float), axis=1).clip(-1e6)
     unit, start = logs.std(axis=1).mean() or 1.0, shares.of_labels(y, task.num_outputs)
-    skewed = _is_skewed(class_shares(problem, held.shares))
+    skewed = is_skewed(class_shares(problem, held.shares))
     power, shift = shares.calibration(
         logs / unit, y, extra_labels=1, most_power=20, penalty=0.01 if skewed else None
     )
@@ -127,7 +127,8 @@ def _for_f1(task: Classification, probs: NDArray, weights: NDArray, balancing: N
     return max((strength * balancing for strength in _F1_STRENGTHS), key=expected)
 
 
-def _is_skewed(class_shares: NDArray) -> bool:
+def is_skewed(class_shares: NDArray) -> bool:
+    """Whether one class holds so many of the rows that all the others are rare."""
     return bool(class_shares.max() > _SKEWED + 1e-9)
 
 

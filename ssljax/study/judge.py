@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from ssljax import select
 from ssljax.data import groups
@@ -86,7 +87,9 @@ def judge(comparison: Comparison, problem: Problem, questions: Questions) -> Fin
     if isinstance(task, Classification):
         comparison = _with_pool_shares(comparison, problem, outputs, questions)
         own = _own_held_out(comparison.run, comparison.held_out, problem, questions)
-        class_shares = decision.class_shares(problem, own and own.shares)
+        class_shares = decision.class_shares(
+            problem, _pool_shares(comparison.run, own, problem, outputs)
+        )
         reason = decision.reason(task, class_shares)
         undecided = decision.settled_metric(task, class_shares)
         task = _settled(undecided, comparison.run, own, problem)
@@ -153,6 +156,17 @@ def _own_held_out(
     bound = questions.max_error
     for_trust = bound and groups.count(problem.groups[held.rows]) >= select.labels_needed(bound)
     return held if for_trust or decision.needs_held_out(problem) else None
+
+
+def _pool_shares(
+    run: Predictor, held: HeldOut | None, problem: Problem, outputs: NDArray
+) -> NDArray | None:
+    """Without a shift, a self-calibrated model's mean probabilities beat the labels' own shares."""
+    if held is None or not len(held.rows) or problem.labeled.all():
+        return None
+    if held.shares is not None or run.history.held_out is None:
+        return held.shares
+    return softmax(outputs[~problem.labeled], axis=1).mean(axis=0, dtype=float)
 
 
 def _with_pool_shares(

@@ -155,7 +155,9 @@ def calibration(
 def _excess(held_out: NDArray, labels: NDArray, pool: NDArray) -> float:
     """The squared gap between the two sides' mean probabilities, over the most that chance allows.
 
-    Chance is simulated from the spread of the held-out rows within their classes.
+    Chance is simulated from the spread of the held-out rows within their classes. Unless the labels
+    were evidently dealt out class by class, they may be a random sample, and chance set their
+    shares too. Those shares then say more of the pool than EM can.
     """
     counts = np.bincount(labels, minlength=held_out.shape[1])
     spare = len(labels) - np.count_nonzero(counts)
@@ -163,7 +165,8 @@ def _excess(held_out: NDArray, labels: NDArray, pool: NDArray) -> float:
         return 0.0
     means = np.zeros((len(counts), len(counts)))
     np.add.at(means, labels, held_out / counts[labels, None])
-    residuals = held_out - means[labels]
+    dealt = counts.var() < counts.mean() / 4  # Chance would give a variance near the mean.
+    residuals = held_out - (means[labels] if dealt else held_out.mean(axis=0))
     centered = pool - pool.mean(axis=0)
     scale = (held_out.mean(axis=0) + pool.mean(axis=0) + 1e-12) ** -0.5
     covariance = residuals.T @ residuals / spare / len(labels)

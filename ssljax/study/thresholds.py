@@ -11,7 +11,7 @@ from scipy.special import softmax
 from ssljax import select
 from ssljax.run import devices
 from ssljax.run.trust import margins
-from ssljax.study import shares
+from ssljax.study import decision, shares
 
 _CONFIDENCE = 0.95
 _RARE = 0.5  # Of an equal share.
@@ -66,11 +66,13 @@ def find(sample: Sample, max_error: float, floor: float, seed: int) -> NDArray:
     """
     size, predicted = sample.logits.shape[1], sample.logits.argmax(axis=1)
     in_pool = sample.pool.argmax(axis=1)
-    share = shares.of_labels(np.append(predicted, in_pool), size)
     ratios = sample.class_weights()
-    if np.ptp(ratios) > 0:
-        share = np.minimum(share, ratios * shares.of_labels(sample.labels, size))
+    true_shares = ratios * shares.of_labels(sample.labels, size)
+    # A decision rule may give a rare class many rows, and a timid model may give a common one few.
+    share = np.minimum(true_shares, shares.of_labels(np.append(predicted, in_pool), size))
     rare = share < _RARE / size
+    if decision.is_skewed(true_shares):
+        rare = true_shares < true_shares.max()
     # Where one class is common, its mistakes are rows of the others, whose shares are uncertain.
     highest = _highest_ratios(sample, ratios, seed) if np.sum(~rare) == 1 else ratios
     wrong = predicted != sample.labels

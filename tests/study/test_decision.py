@@ -59,7 +59,8 @@ def test_a_rare_class_is_found_by_default_and_by_the_saved_model(method, tmp_pat
     job = Job(method=method, max_error=0.05, settings={"trees": 5} if method == "auto" else {})
     found = training.evaluate(job, dataset)
     assert found.predictor.task.metric == "balanced_accuracy"
-    assert "the class 0 is estimated to hold 89.5%" in found.metric_reason
+    assert found.class_shares == pytest.approx([0.9, 0.1], abs=0.015)
+    assert f"the class 0 is estimated to hold {found.class_shares[0]:.1%}" in found.metric_reason
     assert "balanced accuracy changed" in found.verdict.sentence
 
     dataclasses.replace(found.predictor, reader=None).save(tmp_path / "model")

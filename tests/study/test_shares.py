@@ -35,3 +35,14 @@ def test_without_evidence_the_shares_are_those_of_the_labels():
     np.testing.assert_allclose(shares.estimate(flat, labels, flat), [0.6, 0.3, 0.1])
     np.testing.assert_allclose(shares.estimate(flat, labels, flat[:0]), [0.6, 0.3, 0.1])
     np.testing.assert_allclose(shares.estimate(flat[:0], labels[:0], flat), [1 / 3] * 3)
+
+
+def test_the_chance_shares_of_random_labels_seldom_pass_for_a_shift():
+    rng, shifted = np.random.default_rng(0), 0
+    for _ in range(100):
+        y = (rng.random(2300) < 0.25).astype(int)
+        odds = 3 * (rng.normal(size=2300) + 3 * y) - 4.5 - np.log(3)
+        probs = 1 / (1 + np.exp(odds[:, None] * [1, -1]))
+        found = shares.estimate(probs[:300], y[:300], probs[300:])
+        shifted += not np.array_equal(found, shares.of_labels(y[:300], 2))
+    assert shifted <= 5

@@ -70,3 +70,12 @@ def test_the_only_label_of_a_class_counts_as_a_mistake(unseen, trusted):
     logits = 3 * np.eye(2)[Y]
     sample = thresholds.Sample(logits[:100], Y[:100], np.ones(100), unseen, logits, pool_weight=1)
     assert (thresholds.find(sample, max_error=0.05, floor=0, seed=0) < 3).all() == trusted
+
+
+def test_a_rare_class_that_the_rule_favors_cannot_hide_behind_the_common_one():
+    # Three in ten rows get the rare class, and an eighth of those wrongly: 3.75% of all.
+    predicted = (np.arange(4000) % 10 < 3).astype(int)
+    y = np.where(np.arange(4000) // 10 % 8 == 0, 0, predicted)
+    logits = 3 * np.eye(2)[predicted]
+    sample = thresholds.Sample(logits, y, np.ones(4000), 0, logits, pool_weight=1)
+    assert (thresholds.find(sample, max_error=0.05, floor=0, seed=0) < 3).tolist() == [True, False]
