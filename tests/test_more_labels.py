@@ -1,6 +1,8 @@
 """Filled-in forms come back as labels. Nothing here trains."""
 
+import base64
 import csv
+import io
 import json
 import re
 from pathlib import Path
@@ -17,7 +19,7 @@ from ssljax.data import spelling
 from ssljax.data.added import Round
 from ssljax.data.checks import Why
 from ssljax.job import Job
-from ssljax.report import forms
+from ssljax.report import forms, rows
 from ssljax.study.label_next import Suggestions
 from ssljax.study.suspects import Suspects
 from ssljax.types import InputError
@@ -219,6 +221,14 @@ def test_added_labels_of_an_array_are_neither_hidden_nor_held_out_if_chosen():
     assert problem.task.classes == (0, 1, 2)
     np.testing.assert_array_equal(problem.x[problem.chosen], x[11:13])
     assert problem.y[problem.chosen].tolist() == [1, 2]
+
+
+def test_an_array_of_faint_images_is_shown_in_full_contrast():
+    x = np.tile(np.eye(4), (20, 1, 1)) * 0.01
+    np.savez("a.npz", x=x, y=np.arange(20) % 2)
+    (shown,) = rows.show(Job(data="a.npz").read(), [3])
+    picture = Image.open(io.BytesIO(base64.b64decode(shown.picture.partition(",")[2])))
+    np.testing.assert_array_equal(picture.convert("L"), 255 * np.eye(4))
 
 
 @pytest.mark.parametrize(("suffix", "medium"), [("png", "image/png"), ("flac", "audio/wav")])

@@ -58,12 +58,12 @@ def write(path: Path, form: Block) -> None:
 
 def write_page(path: Path, form: Block, dataset: Dataset, task: Task, number: int) -> None:
     """Writes the page on which the `form` of round `number` is filled in."""
-    classes = list(map(str, task.classes)) if isinstance(task, Classification) else None
+    names = map(str, task.classes if isinstance(task, Classification) else ())
     checks = str(form[CHECK]).encode()
     data = {
         "header": list(form),
         "lines": [list(map(str, line)) for line in zip(*form.values(), strict=True)],
-        "classes": classes and [{"name": name, "cell": inert(name)} for name in classes],
+        "classes": [{"name": name, "cell": inert(name)} for name in names] or None,
         "newMark": spelling.NEW,
         "file": f"labels_round_{number}.csv",
         "storage": f"ssljax {zlib.crc32(checks):08x}",
