@@ -5,6 +5,7 @@ import pytest
 from sklearn.mixture import GaussianMixture
 
 from ssljax import mixture
+from ssljax.numerics.cpu.cholesky import inverse_cholesky
 
 KEY = jax.random.key(0)
 
@@ -76,6 +77,13 @@ def test_units_do_not_change_the_posteriors(factor):
     x = overlapping(300, 2)
     a, b = (mixture.posterior(mixture.fit(KEY, v, 3, max_iter=5), v) for v in (x, x * factor))
     np.testing.assert_allclose(a, b, atol=1e-3)
+
+
+@pytest.mark.parametrize("dims", [1, 40])
+def test_elimination_finds_numpy_s_inverse_cholesky_factor(dims):
+    x = np.random.default_rng(0).normal(size=(3, dims, 60))
+    expected = np.linalg.inv(np.linalg.cholesky(x @ x.mT))
+    np.testing.assert_allclose(jax.jit(inverse_cholesky)(x @ x.mT), expected, atol=1e-5)
 
 
 def test_a_tolerance_stops_em_early():

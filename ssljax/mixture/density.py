@@ -7,10 +7,10 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.scipy.linalg import solve_triangular
 from jax.typing import ArrayLike
 
 from ssljax.numerics import blocks
+from ssljax.numerics.cpu.cholesky import inverse_cholesky
 from ssljax.numerics.exact import einsum
 from ssljax.types import PyTree, pytree, static
 
@@ -119,10 +119,7 @@ def components(mixture: Mixture) -> Components:
     if mixture.covariance == "diag":
         factor = diagonal = lax.rsqrt(mixture.covariances)
     else:
-        matrices = mixture.covariances.reshape(-1, dims, dims)
-        # One at a time on a CPU: with several CPU devices, batched LAPACK calls can deadlock.
-        batch_size = None if jax.default_backend() == "cpu" else len(matrices)
-        factor = lax.map(_inverse_cholesky, matrices, batch_size=batch_size)
+        factor = inverse_cholesky(mixture.covariances.reshape(-1, dims, dims))
         factor = jnp.broadcast_to(factor, (num_components, dims, dims))
         diagonal = jnp.diagonal(factor, axis1=1, axis2=2)
     log_volume = dims / 2 * math.log(2 * math.pi) - jnp.log(diagonal).sum(axis=1)
@@ -140,11 +137,6 @@ def log_joint(component: Components, columns: Array) -> Array:
     white = factor[:, None] * offsets if factor.ndim == 1 else einsum("ed,db->eb", factor, offsets)
     # On a CPU, a product with a vector is several times faster than the same sum.
     return component.log_peak - einsum("e,eb->b", jnp.full(len(white), 0.5, white.dtype), white**2)
-
-
-def _inverse_cholesky(matrix: Array) -> Array:
-    identity = jnp.eye(len(matrix), dtype=matrix.dtype)
-    return solve_triangular(jnp.linalg.cholesky(matrix), identity, lower=True)
 
 
 def _map_log_joint(fn: Callable[[Array], PyTree], mixture: Mixture, x: ArrayLike) -> PyTree:
