@@ -5,6 +5,7 @@ import dataclasses
 import hashlib
 import json
 import logging
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -138,7 +139,8 @@ def _download(name: str, revision: str | None, patterns: Sequence[str], bar: boo
 @contextlib.contextmanager
 def _quietly(bar: bool) -> Iterator[None]:
     """Keeps the client's advice and retries out of a run's output."""
-    from huggingface_hub.utils import disable_progress_bars
+    with warnings.catch_warnings(action="ignore"):  # In a notebook, tqdm asks for ipywidgets.
+        from huggingface_hub.utils import disable_progress_bars
 
     logger = logging.getLogger("huggingface_hub")
     level = logger.level

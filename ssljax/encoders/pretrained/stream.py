@@ -227,7 +227,7 @@ def _progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
         console=console,
         transient=True,
         refresh_per_second=2,
-        disable=not (console.is_terminal or console.is_jupyter),
+        disable=not console.is_terminal,  # In a notebook, a bar would need ipywidgets.
     )
     task, shown = bar.add_task(title, total=total), time.monotonic()
 
