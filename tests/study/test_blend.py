@@ -129,7 +129,7 @@ def test_rows_that_are_all_alike_get_finite_outputs(case):
 def test_too_few_labels_leave_the_prior_weights():
     history = BLEND.fit(partly_labeled(*make_moons(60, random_state=0), 4)).history
     weights = sorted(record["weight"] for record in history.records)
-    assert weights == pytest.approx(np.array([1] * 13 + [3, 3, 6]) / 25)
+    assert weights == pytest.approx(np.array([1] * 13 + [3, 3, 6, 6]) / 31)
     assert {r["held_out_accuracy"] for r in history.records} == {None}
     assert not len(history.held_out.rows)
 

@@ -14,7 +14,12 @@ _LOGIT_RANGE = 8  # Kernels are fitted to probabilities, and give logits.
 _FEW_CLASSES = 50
 _MOST_ADDITIVE_WEIGHTS = 10_000
 # A few labels cannot tell good candidates apart, and forests are seldom far from the best.
-PRIOR_WEIGHTS = {"random forest": 6.0, "extra trees": 3.0, "extra trees, greedy": 3.0}
+PRIOR_WEIGHTS = {
+    "random forest": 6.0,
+    "random forest, greedy": 6.0,
+    "extra trees": 3.0,
+    "extra trees, greedy": 3.0,
+}
 
 
 def supervised(columns: int, classes: int, settings: Settings, seed: int) -> dict[str, Fit]:
@@ -23,7 +28,7 @@ def supervised(columns: int, classes: int, settings: Settings, seed: int) -> dic
     def kernel_ridge(x: NDArray, y: NDArray, sharpness: float) -> Member:
         return kernels.ridge(x, _scores(one_hot(y)), sharpness, penalty=0.03, seed=seed)
 
-    forest = functools.partial(forests.classifier, trees=(settings.trees + 1) // 2, seed=seed)
+    forest = functools.partial(forests.classifier, trees=(settings.trees + 2) // 3, seed=seed)
     found: dict[str, Fit] = {
         "logistic regression": lambda x, y: linear.logistic(x, one_hot(y)),
         "linear discriminant": linear.discriminant,
@@ -36,6 +41,7 @@ def supervised(columns: int, classes: int, settings: Settings, seed: int) -> dic
         ),
     }
     if classes <= _FEW_CLASSES:
+        found["random forest, greedy"] = functools.partial(forest, extra=False, breadth=3)
         found["extra trees, greedy"] = functools.partial(forest, extra=True, breadth=3)
     if columns * classes <= _MOST_ADDITIVE_WEIGHTS:
         found["additive logistic regression"] = linear.additive

@@ -18,7 +18,7 @@ class Settings:
     """What a user may change about the candidates.
 
     Attributes:
-        trees: The most in a forest. The three forests for classes have half as many each.
+        trees: The most in a forest. The forests for classes have a third as many each.
         graph_neighbors, sharpness: Of the graphs, as in `numerics.graph.build`.
         dims: The principal axes in which a graph joins rows of over 64 columns, or 0 for all.
         smoothness: The weight of the graph in regression.
