@@ -3,6 +3,8 @@
 They predict in NumPy, with nothing to compile, in cross-validation and once they are saved.
 """
 
+from typing import Any
+
 import numpy as np
 from jax import Array
 from numpy.typing import NDArray
@@ -12,6 +14,8 @@ from ssljax.types import Data, PyTree, pytree
 
 _LEAST_SHARE = 0.02  # Shared among the classes: no member of a blend may rule one out.
 _LEVELS = 4  # Of a tree, between two looks at which rows have reached a leaf.
+
+Rows = Any  # A NumPy array, where the protocol `Model` names one of JAX.
 
 
 class FittedOnHost:
@@ -28,7 +32,7 @@ class Linear(FittedOnHost):
 
     name = "linear"
 
-    def predict(self, variables: PyTree, x: NDArray) -> NDArray:
+    def predict(self, variables: PyTree, x: Rows) -> Rows:
         return x @ variables["kernel"] + variables["bias"]
 
 
@@ -48,7 +52,7 @@ class Quadratic(FittedOnHost):
         first, second = variables["pairs"]
         return np.hstack([z, z[:, first] * z[:, second]])
 
-    def predict(self, variables: PyTree, x: NDArray) -> NDArray:
+    def predict(self, variables: PyTree, x: Rows) -> Rows:
         return self.features(variables, x) @ variables["kernel"] + variables["bias"]
 
 
@@ -77,7 +81,7 @@ class Kernel(FittedOnHost):
 
     name = "kernel"
 
-    def predict(self, variables: PyTree, x: NDArray) -> NDArray:
+    def predict(self, variables: PyTree, x: Rows) -> Rows:
         if "axes" in variables:
             x = x @ variables["axes"]
         return similarity(x, variables["centers"], variables["gamma"]) @ variables["coefficients"]
@@ -93,7 +97,7 @@ class RegressionForest(FittedOnHost):
 
     name = "regression_forest"
 
-    def predict(self, variables: PyTree, x: NDArray) -> NDArray:
+    def predict(self, variables: PyTree, x: Rows) -> Rows:
         feature, threshold, roots = (variables[name] for name in ("feature", "threshold", "roots"))
         children, cells = variables["children"].ravel(), x.ravel()
         # A walk is one row's way down one tree.
@@ -121,7 +125,7 @@ class Forest(RegressionForest):
 
     name = "forest"
 
-    def predict(self, variables: PyTree, x: NDArray) -> NDArray:
+    def predict(self, variables: PyTree, x: Rows) -> Rows:
         return np.log(super().predict(variables, x) + 1e-9)
 
 
@@ -137,7 +141,7 @@ class Whitened(FittedOnHost):
         """The rows that `model` sees."""
         return x + (x @ variables["axes"].T * (variables["gain"] - 1)) @ variables["axes"]
 
-    def predict(self, variables: PyTree, x: NDArray) -> NDArray:
+    def predict(self, variables: PyTree, x: Rows) -> Rows:
         return self.model.predict(variables["model"], self.transform(variables, x))
 
     def row_cost(self, variables: PyTree, row_size: int) -> int:
@@ -170,7 +174,7 @@ class RegressionBlend(FittedOnHost):
         # As a matrix product, this would round the last rows of a batch differently.
         return (variables["weights"][:, None, None] * outputs).sum(axis=0)
 
-    def predict(self, variables: PyTree, x: NDArray) -> NDArray:
+    def predict(self, variables: PyTree, x: Rows) -> Rows:
         outputs = [member.predict(variables[str(i)], x) for i, member in enumerate(self.members)]
         return self.mix(variables, np.stack(outputs))
 

@@ -85,7 +85,7 @@ class Blend:
         return {f"candidates.{name}": "no candidate for this data has it" for name in self.unused}
 
     def baseline(self, problem: Problem, history: History) -> Self:
-        metric = _metric(problem, history.held_out and history.held_out.shares)
+        metric = _metric(problem, history.held_out.shares if history.held_out else None)
         return dataclasses.replace(self, supervised_only=True, metric=metric)
 
     def fit(
