@@ -70,6 +70,13 @@ def _assign(cost: NDArray, group: NDArray, cannot: NDArray, deadline: float) -> 
     """The cheapest cluster for each group, given `cost` `[G, K]`, that parts every pair."""
     choice, apart = cost.argmin(axis=1), group[cannot]
     part = csgraph.connected_components(_adjacency(apart, len(cost)), directed=False)[1]
+    # Of two groups that are linked to no other, the one that loses less takes its second choice.
+    alone = (np.bincount(part)[part[apart[:, 0]]] == 2) & (cost.shape[1] > 1)
+    couples = np.sort(apart[alone & (choice[apart[:, 0]] == choice[apart[:, 1]])], axis=1)
+    others = np.where(np.arange(cost.shape[1]) == choice[couples, None], np.inf, cost[couples])
+    mover = np.arange(len(couples)), (others.min(axis=2) - cost[couples].min(axis=2)).argmin(axis=1)
+    choice[couples[mover]] = others[mover].argmin(axis=1)
+
     for troubled in np.unique(part[apart[choice[apart[:, 0]] == choice[apart[:, 1]], 0]]):
         inside = part[apart[:, 0]] == troubled
         members, pairs = np.unique(apart[inside], return_inverse=True)
