@@ -6,4 +6,4 @@ python experiments/full_length.py --data=mnist --seeds=0
 from paper import binary, contents
 
 if __name__ == "__main__":
-    binary.run(contents.FULL_LENGTH.run)
+    binary.run(lambda lab: (contents.FULL_FIRST_STAGE.run(lab), contents.FULL_ALL_ROWS.run(lab)))

@@ -17,14 +17,13 @@ from paper.lab import QUICK
 from ssljax.run import documents
 from ssljax.types import InputError
 
-_WORKDIR = flags.DEFINE_string("workdir", None, "That of reproduce.py and ablation.py.")
+_WORKDIR = flags.DEFINE_string("workdir", None, "That of the paper's binaries.")
 
 
 def _copy(folder: Path) -> None:
-    files = [folder / f"{e.name}.json" for e in (*contents.ALL, contents.ABLATION)]
-    for path in files:
-        if not path.is_file() or documents.read(path)["budget"] == QUICK.name:
-            raise InputError(f"{path} is missing, or comes from a --quick run.")
+    files = [path for e in contents.PUBLISHED for path in folder.glob(f"{e.name}.json")]
+    if not files or any(documents.read(path)["budget"] == QUICK.name for path in files):
+        raise InputError(f"{folder} holds no result, or those of a --quick run.")
     for path in files:
         shutil.copy(path, manual.RESULTS)
     for path in folder.glob("*.png"):

@@ -52,9 +52,15 @@ FIGURE_5 = Experiment(
 ABLATION = Experiment(
     "ablation", lambda lab: comparison.measure(lab, networks.ablation_rows(lab)), comparison.table
 )
-FULL_LENGTH = Experiment(
-    "full_length",
-    lambda lab: comparison.measure(lab, networks.full_length_rows(lab)),
+FULL_FIRST_STAGE = Experiment(
+    "full_first_stage",
+    lambda lab: comparison.measure(lab, networks.full_length_rows(lab, first_stage=True)),
+    comparison.table,
+)
+FULL_ALL_ROWS = Experiment(
+    "full_all_rows",
+    lambda lab: comparison.measure(lab, networks.full_length_rows(lab, first_stage=False)),
     comparison.table,
 )
 ALL = (TABLE_1, TABLE_2, FIGURE_2, FIGURE_3, FIGURE_4, FIGURE_5)
+PUBLISHED = (*ALL, ABLATION, FULL_FIRST_STAGE)

@@ -64,16 +64,17 @@ def table2_rows(lab: Lab) -> list[Row]:
     ]
 
 
-def full_length_rows(lab: Lab) -> list[Row]:
+def full_length_rows(lab: Lab, first_stage: bool) -> list[Row]:
     """The CNN's cells under `paper`, for its 300 epochs whatever the lab's budget."""
+    rows = lab.small_rows if first_stage else lab.all_rows
 
-    def row(method: str, rows: int, published: float) -> Row:
+    def row(method: str) -> Row:
         run = job(lab, "CNN", METHODS[method], "paper", rows, steps=lab.budget.other)
         title, alone = f"CNN + {method}, {rows:,} rows", _supervised(lab, run)
+        published = _FIRST_STAGE["CNN", method] if first_stage else _ALL_ROWS[method]
         return Row(title, {"paper": run}, published, _SUPERVISED["CNN"], {"paper": alone})
 
-    first_stage = [row(method, lab.small_rows, _FIRST_STAGE["CNN", method]) for method in METHODS]
-    return first_stage + [row(method, lab.all_rows, _ALL_ROWS[method]) for method in METHODS]
+    return [row(method) for method in METHODS]
 
 
 def ablation_rows(lab: Lab) -> list[Row]:
