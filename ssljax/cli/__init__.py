@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import gc
 import logging
 import os
 import shutil
@@ -28,6 +29,7 @@ def configure_process() -> None:
     """Quiets the libraries, and keeps compiled programs between runs."""
     import jax
 
+    gc.set_threshold(100_000)  # Importing and tracing make many objects, and few in cycles.
     logging.getLogger("absl").setLevel(logging.ERROR)
     # JAX's cache would also turn on XLA's own for a GPU, in which a failed write ends the run.
     jax.config.update("jax_persistent_cache_enable_xla_caches", "none")
