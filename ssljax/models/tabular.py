@@ -137,7 +137,7 @@ class Whitened(FittedOnHost):
     name = "whitened"
 
     @staticmethod
-    def transform(variables: PyTree, x: NDArray) -> NDArray:
+    def transform(variables: PyTree, x: Rows) -> Rows:
         """The rows that `model` sees."""
         return x + (x @ variables["axes"].T * (variables["gain"] - 1)) @ variables["axes"]
 
@@ -155,7 +155,7 @@ class Normalized(Whitened):
     name = "normalized"
 
     @staticmethod
-    def transform(variables: PyTree, x: NDArray) -> NDArray:
+    def transform(variables: PyTree, x: Rows) -> Rows:
         """The rows that `model` sees."""
         x = x * variables["mask"]
         return x / ((x**2).sum(axis=1, keepdims=True) + 1e-20) ** 0.5
