@@ -18,7 +18,7 @@ from ssljax.study import nearness
 from ssljax.study.candidates import graphs, linear
 from ssljax.study.judge import Findings
 
-_LEAST_DOUBT = 0.2
+_STRONG_DOUBT, _LEAST_DOUBT = 0.2, 0.05
 _FEWEST_LABELS = 10
 _BLOCK, _MOST_LABELS = 1000, 10_000
 _UNLABELED = 2000
@@ -66,7 +66,9 @@ def find(findings: Findings, seed: int, confirmed: NDArray | tuple[int, ...] = (
                 found = _of_values(findings, rows, held[block], x[: len(rows)])
             likely[block], doubt[block] = found
     doubt[np.isin(labeled, confirmed)] = 0
-    listed = np.argsort(-doubt, kind="stable")[: np.sum(doubt > _LEAST_DOUBT)]
+    # Where some labels are clearly wrong, as many less likely ones are worth a look too.
+    count = min(2 * np.sum(doubt > _STRONG_DOUBT), np.sum(doubt > _LEAST_DOUBT))
+    listed = np.argsort(-doubt, kind="stable")[:count]
     return Suspects(labeled[listed], likely[listed], doubt[listed])
 
 

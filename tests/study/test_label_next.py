@@ -67,7 +67,7 @@ def test_a_value_with_its_decimal_point_astray_is_found():
     y = 20 + 3 * NOISE[:100, 0] + NOISE[100:200, 1] / 4
     given = np.where(np.arange(100) == 7, 10 * y, y)
     found = suspects_of(NOISE[:100], given, np.zeros((100, 1)))
-    assert found.rows.tolist() == [7]
+    assert found.rows[found.doubt > 0.2].tolist() == [7]
     assert found.likely[0] == pytest.approx(y[7], abs=2)
 
 
