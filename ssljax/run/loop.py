@@ -13,6 +13,8 @@ import numpy as np
 
 from ssljax.data.problem import Problem
 from ssljax.learners import Learner, Plan, State
+from ssljax.numerics import blocks
+from ssljax.numerics.streamed import is_streamed
 from ssljax.run import devices, programs
 from ssljax.run.checkpoints import Checkpoints
 from ssljax.run.history import Record
@@ -94,9 +96,10 @@ def _train(
     hooks.on_start(progress.step)
 
     sampler = programs.prepare(state)
+    row_size = math.prod(data.x.shape[1:]) if is_streamed(data.x) else 0
     with _deferred_interrupt(checkpoints is not None) as interrupted:
         while not progress.stop_reason:
-            count, block = _next_dispatch(plan, progress.step, hooks.validate_every)
+            count, block = _next_dispatch(plan, progress.step, hooks.validate_every, row_size)
             state, metrics = programs.advance(learner, state, data, sampler, np.int32(count), block)
             step, stop_reason = progress.step + count, None
             record: Record = {"step": step} | {
@@ -186,14 +189,21 @@ def _end_round(
     return state, record, None
 
 
-def _next_dispatch(plan: Plan, step: int, validate_every: int | None) -> tuple[int, int]:
+def _next_dispatch(
+    plan: Plan, step: int, validate_every: int | None, row_size: int = 0
+) -> tuple[int, int]:
     """How many steps to take from `step` on, and the length of their blocks.
 
     They are enough to hide the cost of a dispatch, and few enough to log and save in time.
+    `row_size` is the number of values in a row if the rows are streamed, and else 0.
     """
     block = programs.block_steps(plan.round_steps)
     most = 100 if jax.default_backend() == "cpu" else 1000
     usual = max(min(plan.rounds * plan.round_steps // 50, most) // block, 1) * block
+    if row_size:  # A block's rows are read at once, so it is as long as their size allows.
+        room = blocks.block_size(row_size) // (plan.labeled_batch + plan.unlabeled_batch)
+        whole = math.gcd(usual, plan.round_steps)
+        block = max(n for n in range(1, whole + 1) if whole % n == 0 and n <= max(room, 1))
     left = plan.round_steps - step % plan.round_steps
     until = min(left, validate_every - step % validate_every) if validate_every else left
     # A validation, or a checkpoint of another backend, can stand inside a block.

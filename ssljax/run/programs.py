@@ -4,6 +4,7 @@ A learner is an argument like any other, so new seeds and traced hyperparameters
 """
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from jax import Array, lax
 
 from ssljax.learners import Learner, State
 from ssljax.numerics.cpu.compiler import compiled
+from ssljax.numerics.streamed import is_streamed
 from ssljax.run import batches, devices
 from ssljax.types import Data, Metrics, PyTree
 
@@ -66,6 +68,7 @@ def advance(
 
     The steps come in blocks of the fixed length `block`, which must divide `count`. The rows of a
     block's batches are drawn together, before its first step. They do not depend on `block`.
+    Streamed rows are read together too, since each call to the host has a cost.
     """
     state, data = devices.unpack((state, data))
     plan, key, selection = learner.plan, state.key, state.selection
@@ -74,20 +77,28 @@ def advance(
         steps = first_step + jnp.arange(block)
         return jax.vmap(lambda step: batches.rows(plan, key, step, sampler))(steps)
 
+    def read(index: Array) -> Array | None:
+        return data.x[index] if is_streamed(data.x) else None
+
     @jax.jit  # Then the step is traced once, for its shapes and for the loop.
-    def step(state: State, index: Array) -> tuple[State, Metrics]:
+    def step(state: State, index: Array, rows: Array | None) -> tuple[State, Metrics]:
         batch = batches.gather(plan, index, selection, data, sampler)
+        if rows is not None:
+            batch = replace(batch, x=data.scaling(rows))
         return learner.step(state, devices.split_rows(batch))
 
-    def add_step(carry: tuple[State, Metrics], index: Array) -> tuple[tuple[State, Metrics], None]:
-        state, metrics = step(carry[0], index)
+    def add_step(carry: tuple[State, Metrics], drawn: PyTree) -> tuple[tuple[State, Metrics], None]:
+        state, metrics = step(carry[0], *drawn)
         return (state, jax.tree.map(jnp.add, carry[1], metrics)), None
 
     def add_block(_: Array, carry: tuple[State, Metrics]) -> tuple[State, Metrics]:
-        return lax.scan(add_step, carry, draw(carry[0].step))[0]
+        index = draw(carry[0].step)
+        return lax.scan(add_step, carry, (index, read(index)))[0]
 
     any_rows = jnp.zeros(plan.labeled_batch + plan.unlabeled_batch, jnp.int32)
-    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(step, state, any_rows)[1])
+    zeros = jax.tree.map(
+        jnp.zeros_like, jax.eval_shape(step, state, any_rows, jax.eval_shape(read, any_rows))[1]
+    )
     state, totals = lax.fori_loop(0, count // block, add_block, (state, zeros))
     means = jax.tree.map(lambda total: total / count, totals)
     return devices.pack(state, len(data.x)), devices.replicate(means)

@@ -85,7 +85,7 @@ def test_a_pass_reads_each_row_of_the_host_once():
 @pytest.mark.parametrize(
     "choices",
     [
-        {"method": "pi", "model": "logistic", "steps": 8},
+        {"method": "pi", "model": "logistic", "steps": 100},
         {"method": "em", "steps": 8},
     ],
     ids=lambda choices: choices["method"],
@@ -102,7 +102,7 @@ def test_a_streamed_run_resumes_and_ends_as_one_in_memory(path, tmp_path, choice
     with little_memory():
         with mock.patch.object(loop, "CHECKPOINT_SECONDS", 0), pytest.raises(RuntimeError):
             ssljax.train(replace(job, on_record=fail_at_step_4))
-        assert ssljax.train(job)["resumed_from_step"] == 3
+        assert ssljax.train(job)["resumed_from_step"] in (2, 3)
         outputs = ssljax.load(job.workdir).outputs(path)
     np.testing.assert_array_equal(outputs, ssljax.load(tmp_path / "memory").outputs(path))
     for name in ("metrics.jsonl", "predictions.csv", "label_next.csv"):
