@@ -54,6 +54,7 @@ QUICK = {
     "photos": ["--data=color.npz", *BINARY, "--workdir=photos", "--labels=4", "--model=logistic"],
     "classical": [*IMAGES, "--only=label_spreading"],
     "tables": [*BINARY, "--tables=full.csv:5"],
+    "rare": [*BINARY, "--tables=full.csv:40"],
     "visual_words": [*IMAGES, "--workdir=words"],
     **dict.fromkeys(("reproduce", "table1", "ablation"), IMAGES),
     "promises": [*BINARY, "--ordered=", "--regression="],
