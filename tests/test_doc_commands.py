@@ -45,7 +45,7 @@ QUICK = {
     "--data=mnist": ["--data=digits"],
     "--data=cifar10": ["--data=color.npz", "--labels=22", "--set=labeled_batch=4"],
     "--data=/shared/mnist": ["--data=digits", "--workdir=hosts", "--num_processes=1"],
-    "benchmark": ["--data=large.npz", "--only=mixture", "--repeats=1"],
+    "benchmark": ["--data=large.npz", "--only=mixture", "--repeats=0", *BINARY],
     "sweep": ["--validation=100", "--steps=20", "--set=rounds=2", "--model=logistic"],
     "publish": ["--workdir=out"],
     "compare": ["--data=digits", "--methods=supervised", "--model=logistic", *ONE_SHORT_RUN],

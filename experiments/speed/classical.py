@@ -1,4 +1,4 @@
-"""Mixture EM and logistic self-training as timed work, in ssljax and in scikit-learn."""
+"""The methods that scikit-learn has too, as timed work."""
 
 import warnings
 
@@ -6,93 +6,96 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
+from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 from sklearn.mixture import GaussianMixture
-from sklearn.semi_supervised import SelfTrainingClassifier
+from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 
-from ssljax import mixture, recipes
-from ssljax.data.problem import Problem
-from ssljax.run.history import History
-from ssljax.run.trainer import LearnerTrainer
+import ssljax
+from speed import inputs
+from speed.timing import Case, Contenders, Work, once
+from ssljax import mixture
+from ssljax.numerics import pca
 
-COMPONENTS = 60
+_COMPONENTS, _DIMS, _ITERATIONS = 60, 40, 10
 
 
-class Mixtures:
-    """The same EM iterations from the same start."""
+def em(case: Case) -> Contenders:
+    """The same iterations from the same start, in float32, on the images' principal components."""
+    data = inputs.problem(case).data
+    x = np.array(jax.jit(pca.embed, static_argnums=1)(data, _DIMS)[0])
+    start = fitted = mixture.fit(jax.random.key(0), x, _COMPONENTS, max_iter=0)
 
-    def __init__(self, x: NDArray, iterations: int) -> None:
-        self._x, self._iterations = x, iterations
-        self._start = self._ours = mixture.fit(jax.random.key(0), x, COMPONENTS, max_iter=0)
-        weights, means, covariances = (np.array(a, float) for a in jax.tree.leaves(self._start))
-        # "random" skips the k-means run whose result the given start would replace.
-        self._theirs = GaussianMixture(
-            COMPONENTS,
-            tol=0,
-            max_iter=iterations,
-            init_params="random",
-            weights_init=(weights / weights.sum()).astype(x.dtype),
-            means_init=means.astype(x.dtype),
-            precisions_init=np.linalg.inv(covariances).astype(x.dtype),
-        )
+    def ours() -> int:
+        nonlocal fitted
+        fitted = jax.block_until_ready(mixture.refit(start, x, _ITERATIONS, 0))
+        return _ITERATIONS
 
-    def ours(self) -> int:
-        self._ours = jax.block_until_ready(mixture.refit(self._start, self._x, self._iterations, 0))
-        return self._iterations
+    yield "ssljax", ours
+    weights, means, covariances = (np.array(a, float) for a in jax.tree.leaves(start))
+    # "random" skips the k-means run whose result the given start would replace.
+    peer = GaussianMixture(
+        _COMPONENTS,
+        tol=0,
+        max_iter=_ITERATIONS,
+        init_params="random",
+        weights_init=(weights / weights.sum()).astype(x.dtype),
+        means_init=means.astype(x.dtype),
+        precisions_init=np.linalg.inv(covariances).astype(x.dtype),
+    )
 
-    def theirs(self) -> int:
+    def theirs() -> int:
         with warnings.catch_warnings(action="ignore"):
-            self._theirs.fit(self._x)
+            peer.fit(x)
         # Its fit ends with one more E step, which is about half an iteration. Count a whole one.
-        return self._iterations + 1
+        return _ITERATIONS + 1
 
-    def log_likelihoods(self) -> tuple[float, float]:
-        return float(mixture.log_prob(self._ours, self._x).mean()), self._theirs.score(self._x)
+    yield "scikit-learn", theirs
+    case.facts["log-likelihood of ssljax"] = float(mixture.log_prob(fitted, x).mean())
+    case.facts["log-likelihood of scikit-learn"] = peer.score(x)
 
 
-class SelfTraining:
-    """Whole fits of logistic self-training, each with its predictions on the test set."""
+def self_training(case: Case) -> Contenders:
+    problem = inputs.problem(case)
+    x, y, x_test, y_test = map(np.asarray, (problem.x, problem.y, problem.x_test, problem.y_test))
+    ours = _one_training("self_training", model="logistic")
+    yield "ssljax", _fit_and_score(case, "ssljax", ours, x, y, x_test, y_test)
+    x, x_test = (a.reshape(len(a), -1) / np.float32(255) for a in (x, x_test))
+    # Warm starts and a high threshold end most of its fits after a few iterations.
+    peer = SelfTrainingClassifier(LogisticRegression(warm_start=True), threshold=0.95)
+    yield "scikit-learn", _fit_and_score(case, "scikit-learn", peer, x, y, x_test, y_test)
 
-    def __init__(self, problem: Problem) -> None:
-        self._problem = problem
-        self._x, self._x_test = (
-            np.asarray(a, np.float32).reshape(len(a), -1) / 255
-            for a in (problem.x, np.asarray(problem.x_test))
-        )
-        learner = recipes.build(problem, recipes.Choices("self_training", "logistic"))
-        self._trainer = LearnerTrainer(learner, seed=0)
-        self.accuracies: dict[str, float] = {}
 
-    def ours(self) -> int:
-        self.accuracies["ssljax"] = self._accuracy(self._trainer)
-        return 1
+def spreading(case: Case) -> Contenders:
+    x, y, truth = inputs.vectors(case.size + 1000)
+    rows = x[:-1000], y[:-1000], x[-1000:], truth[-1000:]
+    peer = LabelSpreading(kernel="knn", n_neighbors=10, alpha=0.99, max_iter=100, n_jobs=-1)
+    for name, model in (("ssljax", _one_training("label_spreading")), ("scikit-learn", peer)):
+        yield name, _fit_and_score(case, name, model, *rows)
 
-    def ours_cold(self) -> int:
-        """With every program traced and compiled anew."""
-        jax.clear_caches()
-        return self.ours()
 
-    def theirs_warm(self) -> int:
-        """Warm starts and a high threshold end most of its fits after a few iterations."""
-        classifier = SelfTrainingClassifier(LogisticRegression(warm_start=True), threshold=0.95)
-        return self._theirs("scikit-learn warm", classifier, slice(None))
+def clustering(case: Case) -> Contenders:
+    """The peer keeps no pairs."""
+    x, _, truth = inputs.vectors(case.size)
+    pairs = np.arange(inputs.LABELS).reshape(-1, 2)
+    same = truth[pairs[:, 0]] == truth[pairs[:, 1]]
+    yield "ssljax", once(ssljax.ConstrainedKMeans(10).fit, x, None, pairs[same], pairs[~same])
+    yield "scikit-learn", once(KMeans(10, n_init=4, max_iter=100, random_state=0).fit, x)
 
-    def theirs_default(self) -> int:
-        classifier = SelfTrainingClassifier(LogisticRegression())
-        return self._theirs("scikit-learn default", classifier, slice(None))
 
-    def score_baselines(self) -> None:
-        plan = self._trainer.plan
-        history = History(steps=plan.rounds * plan.round_steps)
-        alone = self._trainer.baseline(self._problem, history)
-        self.accuracies["ssljax, labels alone"] = self._accuracy(alone)
-        self._theirs("scikit-learn, labels alone", LogisticRegression(), self._problem.labeled)
+def _one_training(method: str, model: str | None = None) -> BaseEstimator:
+    """Like a peer, it trains no baseline and holds no labels out."""
+    return ssljax.SemiSupervisedClassifier(
+        method, model=model, baseline=False, max_error=None, random_state=0
+    )
 
-    def _accuracy(self, trainer: LearnerTrainer) -> float:
-        return trainer.fit(self._problem).test_metrics(self._problem)["accuracy"]
 
-    def _theirs(self, name: str, classifier: BaseEstimator, rows: slice | NDArray) -> int:
+def _fit_and_score(case: Case, name: str, model: BaseEstimator, *rows: NDArray) -> Work:
+    x, y, x_test, y_test = rows
+
+    def work() -> int:
         with warnings.catch_warnings(action="ignore"):
-            classifier.fit(self._x[rows], self._problem.y[rows])
-        self.accuracies[name] = classifier.score(self._x_test, self._problem.y_test)
+            case.facts[f"accuracy of {name}"] = model.fit(x, y).score(x_test, y_test)
         return 1
+
+    return work

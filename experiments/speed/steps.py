@@ -1,68 +1,77 @@
-"""Training steps of ssljax as timed work."""
+"""Training steps as timed work, in ssljax and in PyTorch."""
 
+import ctypes
 from dataclasses import replace
 
-import flax.linen as nn
 import jax
 import numpy as np
-from jax import Array
-from jax.typing import ArrayLike
 
-from speed.timing import Work
+from speed import inputs
+from speed.timing import Case, Contenders, Work
+from ssljax import recipes
 from ssljax.data.problem import Problem
-from ssljax.learners import Gradient, Learner, State
-from ssljax.models import Network, architectures, layers
-from ssljax.numerics.cpu.compiler import compiled
-from ssljax.run import batches, devices, programs
-from ssljax.types import Data
+from ssljax.run import devices, programs
+
+_CPU_STEPS = {"mlp": 100, "paper_cnn": 12}  # In a turn.
 
 
-class PlainPaperCNN(architectures.Architecture):
-    """`paper_cnn` as one would write it from Flax's own layers."""
+def pi(model: str, case: Case) -> Contenders:
+    """The paper's Π step."""
+    problem, on_gpu = inputs.problem(case), jax.default_backend() == "gpu"
+    choices = recipes.Choices("pi", model, "paper")
+    yield "ssljax", driver_steps(choices, problem, 1000 if on_gpu else _CPU_STEPS[model])
 
-    def hidden(self, keys: Array | None, x: Array, dropout: ArrayLike) -> Array:
-        for features in (32, 64):
-            x = nn.max_pool(nn.relu(nn.Conv(features, (3, 3))(x)), (2, 2), (2, 2))
-        x = nn.relu(nn.Dense(128)(x.reshape(len(x), -1)))
-        return layers.dropout(keys, x, dropout, stream=0)
+    from speed import torch_pi, torch_steps  # The other jobs run without PyTorch.
+
+    if on_gpu:
+        yield "PyTorch eager", torch_steps.pi_steps(model, problem.x, problem.y, 100, best=False)
+        yield "PyTorch graph", torch_steps.pi_steps(model, problem.x, problem.y, 500, best=True)
+        return
+    # glibc would return large blocks to the system, and PyTorch would lose time to page faults.
+    for option in (-1, -3):  # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD.
+        ctypes.CDLL(None).mallopt(option, 2**31 - 1)
+    for mode in torch_pi.MODES:
+        yield (
+            f"PyTorch {mode}",
+            torch_pi.pi_steps(model, problem.x, problem.y, _CPU_STEPS[model], mode),
+        )
 
 
-def driver_steps(learner: Learner, problem: Problem, steps: int) -> Work:
-    """`steps` steps in one dispatch, as the training loop takes them."""
-    learner, data = devices.place(learner), devices.place_problem(problem)
-    state = programs.init(learner, np.uint32(0), data)
-    sampler, block = programs.prepare(state), programs.block_steps(steps)
+def fixmatch(model: str, case: Case) -> Contenders:
+    """FixMatch's step under the USB protocol, which only a GPU takes in a benchmark's time."""
+    if jax.default_backend() != "gpu":
+        return
+    from speed import torch_steps
 
+    problem = inputs.problem(case)
+    # The time depends on the images' shape alone, which is CIFAR-10's.
+    x = np.pad(problem.x, ((0, 0), (2, 2), (2, 2), (0, 0))).repeat(3, axis=3)
+    choices = recipes.Choices("fixmatch", model, "usb")
+    yield "ssljax", driver_steps(choices, replace(problem, x=x), 100)
+    yield "PyTorch eager", torch_steps.fixmatch_steps(model, x, problem.y, 10, best=False)
+    yield "PyTorch graph", torch_steps.fixmatch_steps(model, x, problem.y, 50, best=True)
+
+
+def ensemble(case: Case) -> Contenders:
+    """Temporal ensembling remembers a target for every row, which must not slow its step."""
+    choices = recipes.Choices("temporal_ensembling", "mlp", "paper")
+    yield "ssljax", driver_steps(choices, inputs.problem(case), 100)
+
+
+def driver_steps(choices: recipes.Choices, problem: Problem, steps: int) -> Work:
+    """`steps` steps in one dispatch on one device, as the training loop takes them."""
+    with devices.use(jax.devices()[:1]):
+        learner = devices.place(recipes.build(problem, choices))
+        data = devices.place_problem(problem)
+        state = programs.init(learner, np.uint32(0), data)
+        sampler, block = programs.prepare(state), programs.block_steps(steps)
+
+    @devices.use(jax.devices()[:1])
     def work() -> int:
         nonlocal state
         state, _ = jax.block_until_ready(
             programs.advance(learner, state, data, sampler, np.int32(steps), block)
         )
-        return steps
-
-    return work
-
-
-def plain_flax_steps(learner: Learner, problem: Problem, steps: int) -> Work:
-    """The same step on plain layers. A dispatch a step, since a loop would slow it further."""
-    assert isinstance(learner, Gradient)
-    plain = replace(learner, model=Network("plain", PlainPaperCNN, learner.model.dropout))
-    data = problem.to_data(devices.place)
-    state = jax.jit(plain.init)(jax.random.key(0), data)
-    sampler = batches.sampler(state.selection)
-
-    def step(state: State, data: Data) -> State:
-        index = batches.rows(plain.plan, state.key, state.step, sampler)
-        batch = batches.gather(plain.plan, index, state.selection, data, sampler)
-        return plain.step(state, batch)[0]
-
-    one_step = compiled(step, donate_argnums=0)
-
-    def work() -> int:
-        nonlocal state
-        for _ in range(steps):
-            state = one_step(state, data)
-        jax.block_until_ready(state)
         return steps
 
     return work

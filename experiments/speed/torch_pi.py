@@ -10,25 +10,33 @@ from torch.nn import functional
 
 from speed.timing import Work
 
+MODES = ("eager", "oneDNN", "compiled")
 _BATCH = 100
 
 
-def network(name: str) -> nn.Module:
+class OneDNNLinear(nn.Linear):
+    """PyTorch multiplies with MKL, which reaches half of oneDNN's rate on AMD's processors."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.linear(x.to_mkldnn(), self.weight, self.bias).to_dense()
+
+
+def network(name: str, linear: type[nn.Linear] = nn.Linear) -> nn.Module:
     if name == "mlp":
-        hidden = [nn.Linear(784, 256), nn.ReLU(inplace=True), nn.Dropout()]
-        hidden += [nn.Linear(256, 256), nn.ReLU(inplace=True), nn.Dropout()]
-        hidden += [nn.Linear(256, 256), nn.ReLU(inplace=True)]
+        hidden = [linear(784, 256), nn.ReLU(inplace=True), nn.Dropout()]
+        hidden += [linear(256, 256), nn.ReLU(inplace=True), nn.Dropout()]
+        hidden += [linear(256, 256), nn.ReLU(inplace=True)]
         return nn.Sequential(nn.Flatten(), *hidden, nn.Linear(256, 10))
     # Pooling before the ReLU gives the same result from a quarter of the values.
     trunk = [nn.Conv2d(1, 32, 3, padding=1), nn.MaxPool2d(2), nn.ReLU(inplace=True)]
     trunk += [nn.Conv2d(32, 64, 3, padding=1), nn.MaxPool2d(2), nn.ReLU(inplace=True)]
-    head = [nn.Linear(3136, 128), nn.ReLU(inplace=True), nn.Dropout(), nn.Linear(128, 10)]
+    head = [linear(3136, 128), nn.ReLU(inplace=True), nn.Dropout(), nn.Linear(128, 10)]
     return nn.Sequential(*trunk, nn.Flatten(), *head).to(memory_format=torch.channels_last)
 
 
-def pi_steps(model: str, x: NDArray, labels: NDArray, steps: int, compiled: bool) -> Work:
+def pi_steps(model: str, x: NDArray, labels: NDArray, steps: int, mode: str) -> Work:
     """Shuffled batches, two shifted and noisy views in one pass, both losses, and fused Adam."""
-    module = network(model)
+    module = network(model, OneDNNLinear if mode == "oneDNN" else nn.Linear)
     optimizer = torch.optim.Adam(module.parameters(), fused=True)
     padded = functional.pad(torch.tensor(x[..., 0]), (2, 2, 2, 2))
     windows = padded.unfold(1, 28, 1).unfold(2, 28, 1)
@@ -41,7 +49,9 @@ def pi_steps(model: str, x: NDArray, labels: NDArray, steps: int, compiled: bool
         supervised = functional.cross_entropy(logits, y, ignore_index=-1, reduction="sum")
         return supervised / len(y) + w * functional.mse_loss(*logits.softmax(1).chunk(2))
 
-    loss = torch.compile(objective) if compiled else objective
+    # The compiler's own random numbers take longer than all the rest of the MLP's step.
+    options = {"fallback_random": True}
+    loss = torch.compile(objective, options=options) if mode == "compiled" else objective
 
     def batches() -> Iterator[Tensor]:
         while True:
