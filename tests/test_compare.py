@@ -13,7 +13,7 @@ from ssljax import cli, losses, recipes, training
 from ssljax.compare import compare, picture, plan, summary, tables
 from ssljax.job import Job
 from ssljax.methods import Method
-from ssljax.run import sweep
+from ssljax.run import loop, sweep
 from ssljax.run.trainer import LearnerTrainer
 from ssljax.types import InputError, pytree
 
@@ -73,6 +73,24 @@ def test_each_figure_is_that_of_train_and_only_what_is_new_is_trained(job, fits)
     assert (row["method"], row["steps"], row["steps_taken"]) == ("flexmatch", 30, [30, 30])
     assert json.loads(Path(job.workdir, "compare.json").read_text())["format_version"] == 2
     assert not [*Path(job.workdir).rglob("checkpoints")]
+
+
+def test_an_interrupted_training_goes_on_from_its_checkpoint(job, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    job, steps = replace(job, baseline=False), []
+
+    def interrupt_once(record):
+        steps.append(record["step"])
+        if len(steps) == 2:
+            monkeypatch.undo()
+            raise KeyboardInterrupt
+
+    watched = replace(job, on_record=interrupt_once)
+    with pytest.raises(KeyboardInterrupt):
+        compare(watched, ["fixmatch"], seeds=[0])
+    resumed = compare(watched, ["fixmatch"], seeds=[0])["rows"][0]
+    unbroken = compare(replace(job, workdir=job.workdir + "2"), ["fixmatch"], seeds=[0])["rows"][0]
+    assert steps[:3] == [1, 2, 2] and resumed["metrics"] == unbroken["metrics"]
 
 
 def test_seeds_side_by_side_score_as_they_do_in_turn(job):
