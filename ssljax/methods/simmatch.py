@@ -71,7 +71,7 @@ class SimMatch(Match):
             return jnp.hstack([logits, jnp.asarray(Projection().apply(forward.companion, hidden))])
 
         selector, average, (rows, classes, bank) = state
-        views = (jnp.hsplit(view, [len(average)]) for view in self.views(outputs, key, batch))
+        views = (jnp.split(view, [len(average)], 1) for view in self.views(outputs, key, batch))
         (weak, weak_embedding), (strong, strong_embedding) = views
         evidence, weak_embedding = evidence_of(weak, batch), lax.stop_gradient(weak_embedding)
         average = follow(average, evidence.probs, evidence, self.decay)

@@ -280,10 +280,11 @@ class RelativeConfidence:
         labeled = follow(state[0], probs, given, self.decay)
         unlabeled = follow(state[1], probs, evidence, self.decay)
         confidence = follow(state[2], probs.max(axis=1), given, 0.0)
-        logits = evidence.logits + jnp.log((labeled + 1e-6) / (unlabeled + 1e-6))
-        rule = Confidence(self.threshold * confidence)
-        selection, _ = rule.update((), replace(evidence, logits=logits), selection)
-        return selection, (labeled, unlabeled, confidence)
+        shift = jnp.log((labeled + 1e-6) / (unlabeled + 1e-6))
+        aligned = replace(evidence, logits=evidence.logits + shift)
+        selection = proposal(aligned, selection)
+        keep = proposed_probability(aligned, selection) > self.threshold * confidence
+        return narrow(evidence, selection, keep), (labeled, unlabeled, confidence)
 
 
 def _uniform(evidence: Evidence) -> Array:

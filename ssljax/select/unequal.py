@@ -49,8 +49,10 @@ class Rebalanced:
     ) -> tuple[Selection, Array]:
         selection = proposal(evidence, selection)
         classes = jnp.where(evidence.unlabeled, selection.labels, UNLABELED)
-        rows = shards.gather((classes, _of_class(evidence.probs, classes)), evidence.axis_name)
-        return narrow(evidence, selection, _own_rows(_surest(*rows, state), evidence)), state
+        batch = classes, _of_class(evidence.probs, classes)
+        classes, confidence = shards.gather(batch, evidence.axis_name)
+        keep = _own_rows(_surest(classes, confidence, state), evidence)
+        return narrow(evidence, selection, keep), state
 
 
 @on_rows
@@ -74,7 +76,7 @@ class EqualShare:
     """
 
     threshold: float = traced(0.95, high=1)
-    memory: int = static(2048, high=2**20)
+    memory: int = static(2048, low=1, high=2**20)
 
     def init(self, key: Array, evidence: Evidence) -> PyTree:
         nothing = jnp.full(self.memory, UNLABELED, jnp.int32), jnp.zeros(self.memory, jnp.float32)
@@ -123,7 +125,7 @@ class Refined:
     total_steps: int = traced(100_000, low=1)
     warm_up: float = traced(0.4, high=1)
     slack: float = traced(2.0, low=1)
-    memory: int = static(2048, high=2**20)
+    memory: int = static(2048, low=1, high=2**20)
 
     def init(self, key: Array, evidence: Evidence) -> PyTree:
         counts = jnp.maximum(evidence.label_counts, 1)
