@@ -44,7 +44,7 @@ def write_rows(path: Path, count: int, width: int) -> None:
 
 def run(path: str, method: str, steps: int | None, in_memory: bool) -> None:
     """Trains beside the file, and leaves the times there."""
-    if in_memory:
+    if in_memory:  # JAX then takes the cached pages as one array, at no cost for loading them.
         mapped.LARGEST_COPY = sys.maxsize
     clock: dict[int, float] = {}
 
@@ -104,7 +104,7 @@ if __name__ == "__main__":
     flags.DEFINE_string("workdir", "runs/large_file", "For the table, and the file while it runs.")
     flags.DEFINE_float("gigabytes", 8.0, "The size of the file.", lower_bound=1e-6)
     flags.DEFINE_integer("width", 1024, "The values in a row.", lower_bound=1)
-    flags.DEFINE_list("methods", "pi,auto", "Each is run on the streamed file.")
+    flags.DEFINE_list("methods", "pi", "Each is run on the streamed file.")
     flags.DEFINE_list("in_memory", "pi", "Those that are also run with the file in memory.")
     flags.DEFINE_integer("steps", None, "Of the methods that follow gradients.", lower_bound=1)
     command.start(compare)

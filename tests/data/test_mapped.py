@@ -19,6 +19,7 @@ from ssljax.job import Job
 from ssljax.numerics import blocks, embedding
 from ssljax.numerics.streamed import Streamed
 from ssljax.run import loop
+from ssljax.study import coverage
 from ssljax.types import InputError
 
 ROWS = 6000
@@ -109,6 +110,15 @@ def test_a_streamed_run_resumes_and_ends_as_one_in_memory(path, tmp_path, choice
         assert (tmp_path / "streamed" / name).read_text() == (
             tmp_path / "memory" / name
         ).read_text()
+
+
+def test_auto_learns_from_a_sample_of_a_large_file_and_predicts_for_all(path, tmp_path):
+    settings = {"pool": 200, "folds": 2, "trees": 2}
+    with little_memory(), mock.patch.object(coverage, "_MOST_UNLABELED", 500):
+        result = ssljax.train(Job(path, labels=90, settings=settings, workdir=tmp_path))
+    assert (result["model"], result["config"]["unlabeled"]) == ("blend", ROWS - 90)
+    assert result["transductive_accuracy"] > 0.99
+    assert len((tmp_path / "predictions.csv").read_text().splitlines()) == ROWS + 1
 
 
 def test_the_edges_of_many_streamed_images_are_those_of_the_array(monkeypatch):
