@@ -85,7 +85,7 @@ def main(values: flags.FlagValues) -> None:
         for name in values.only:
             results[name] = list(_results(name, values, scratch))
             documents.write(path, {"machine": machine, "results": results})
-    command.show(values, "benchmark", "\n\n".join(performance.of(results).values()))
+    command.show(values, "benchmark", "\n\n".join(filter(None, performance.of(results).values())))
 
 
 if __name__ == "__main__":

@@ -52,7 +52,8 @@ def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
 def _searches(dataset: Dataset[NDArray]) -> dict[str, dict[str, float]]:
     """The seconds to index the rows and to search for all of them, and the recall of a sample."""
     prepared = _JOB.prepare(dataset)
-    x = np.asarray(compiled(prepared.learner.model.embedding.fit)(prepared.problem.data)[0])
+    variables = compiled(prepared.learner.model.init)(jax.random.key(0), prepared.problem.data)
+    x = np.asarray(variables["rows"])
     sample = np.random.default_rng(0).choice(len(x), 1000, replace=False)
     true = faiss.knn(x[sample], x, _COUNT)[1][:, 1:]
 
@@ -70,7 +71,9 @@ def _searches(dataset: Dataset[NDArray]) -> dict[str, dict[str, float]]:
 def _faiss(x: NDArray, sample: NDArray, codes: str) -> tuple[NDArray, float]:
     """As many cells as ours, of which it reads as many rows. A twentieth of its search is timed."""
     index = faiss.index_factory(x.shape[1], f"IVF{2 * int(len(x) ** 0.5)},{codes}")
-    cells, index.k_factor = faiss.extract_index_ivf(index), 3
+    cells = faiss.extract_index_ivf(index)
+    if isinstance(index, faiss.IndexRefine):
+        index.k_factor = 3  # So many times the neighbors are ranked by their exact distances.
     cells.nprobe, cells.cp.niter, cells.cp.min_points_per_centroid = 10, 6, 1
     building = _timed(lambda: (index.train(x[::12]), index.add(x)))[1]
     in_order = x[np.argsort(cells.quantizer.assign(x, 1)[:, 0])[: len(x) // 20]]

@@ -22,17 +22,18 @@ def tables() -> dict[str, str]:
         "These figures are from {cores} cores ({cpu}), with JAX {versions[jax]}, PyTorch "
         "{versions[torch]} and scikit-learn {versions[scikit-learn]}."
     ).format(**benchmark["machine"])
-    searches = of_neighbors(manual.result("neighbors"))
-    return {"speed_machine": machine} | of(benchmark["results"]) | searches
+    sentences = {"speed_machine": machine, "speed_summary": _summary(benchmark["results"])}
+    return sentences | of(benchmark["results"]) | of_neighbors(manual.result("neighbors"))
 
 
 def of(results: dict[str, list[Result]]) -> dict[str, str]:
-    """A table for each kind of job that has a result."""
-    rows: dict[str, list[list[str]]] = {}
-    for result in (result for sizes in results.values() for result in sizes):
-        row = cells(result)
-        rows.setdefault(result["table"], []).append([row[c] for c in _COLUMNS[result["table"]]])
-    return {f"speed_{name}": markdown.table(_COLUMNS[name], rows[name]) for name in rows}
+    """A table for each kind of job. That of a kind without results is empty."""
+    texts = {}
+    for name, columns in _COLUMNS.items():
+        rows = [cells(r) for sizes in results.values() for r in sizes if r["table"] == name]
+        table = markdown.table(columns, [[row[column] for column in columns] for row in rows])
+        texts[f"speed_{name}"] = table if rows else ""
+    return texts
 
 
 def of_neighbors(results: Result) -> dict[str, str]:
@@ -51,13 +52,6 @@ def of_neighbors(results: Result) -> dict[str, str]:
     }
 
 
-def speedup(job: str) -> float:
-    """The fastest peer's time over ours on the job's largest input, as the median of the turns."""
-    turns = _turns(manual.result("benchmark")["results"][job][-1]["seconds"])
-    pairs = zip(turns[_fastest_peer(turns)], turns["ssljax"], strict=True)
-    return statistics.median(theirs / ours for theirs, ours in pairs)
-
-
 def cells(result: Result) -> dict[str, str]:
     """What there is to say of one job on one input, by column."""
     turns, (first, *later) = _turns(result["seconds"]), result["seconds"]["ssljax"]
@@ -72,6 +66,23 @@ def cells(result: Result) -> dict[str, str]:
         "Peak memory": f"{result['peak_gb']:.2f} GB",
         "Notes": "; ".join(f"{name}: {value:.4g}" for name, value in result["facts"].items()),
     }
+
+
+def _summary(results: dict[str, list[Result]]) -> str:
+    jobs = [results.get(job) for job in ("mlp", "paper_cnn", "mixture")]
+    if not all(jobs):
+        return ""
+    return (
+        "On a CPU, a Π step is {:.1f} times as fast as PyTorch's for the MLP, and {:.1f} times for "
+        "the paper's CNN. Mixture EM is {:.1f} times as fast as scikit-learn's."
+    ).format(*(_speedup(sizes[-1]) for sizes in jobs if sizes))
+
+
+def _speedup(result: Result) -> float:
+    """The fastest peer's time over ours, as the median of the turns."""
+    turns = _turns(result["seconds"])
+    pairs = zip(turns[_fastest_peer(turns)], turns["ssljax"], strict=True)
+    return statistics.median(theirs / ours for theirs, ours in pairs)
 
 
 def _turns(seconds: dict[str, list[float]]) -> dict[str, list[float]]:
