@@ -60,6 +60,8 @@ QUICK = {
     "promises": [*BINARY, "--ordered=", "--regression="],
     "pretrained": [*BINARY, "--sets=full.csv:5"],
     "regression": [*BINARY, "--tables="],
+    "labeling": [*BINARY, "--sets=full.csv"],
+    "suspects": [*BINARY, "--tables=full.csv", "--nocleanlab"],
     "gallery": BINARY,
     "large_file": ["--gigabytes=0.00002", "--width=8", "--methods=em", "--in_memory="],
 }
