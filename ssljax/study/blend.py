@@ -26,6 +26,8 @@ from ssljax.study.candidates import Candidate, Fit, Member, Settings
 from ssljax.study.samples import Samples
 from ssljax.types import PyTree, static
 
+_FEWEST_TO_CALIBRATE = 10  # Labels for each class of embeddings.
+
 
 @dataclasses.dataclass(frozen=True)
 class _Trial:
@@ -209,7 +211,11 @@ class _CrossValidation:
         prior = np.array([candidates.PRIOR_WEIGHTS.get(trial.name, 1.0) for trial in trials])
         # The likelihood foretells the accuracy better than a few labels' own accuracy does.
         score = None if metric == "accuracy" else functools.partial(self._measure, metric)
-        return blending.for_classes(outputs, y, pool_shares, prior, score), tabular.Blend
+        # A few labels of each class would only add noise to where embeddings draw the boundaries.
+        few = len(y) < _FEWEST_TO_CALIBRATE * outputs.shape[2] and not self.problem.chosen.any()
+        calibrates = not (few and self.problem.kind == Kind.EMBEDDINGS)
+        weigh = blending.for_classes(outputs, y, pool_shares, prior, score, calibrates)
+        return weigh, tabular.Blend
 
     def record(self, trial: _Trial, weight: float, metric: str) -> Record:
         """The candidate's line of `metrics.jsonl`."""

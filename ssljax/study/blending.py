@@ -32,6 +32,7 @@ def for_classes(
     pool_shares: NDArray | None = None,
     prior: NDArray | None = None,
     score: Score | None = None,
+    calibrates: bool = True,
 ) -> Weigh:
     """Calibrates each candidate, raises the blend's likelihood by EM, and calibrates the blend.
 
@@ -43,6 +44,7 @@ def for_classes(
         pool_shares: Of the classes among the rows to predict, if they differ from those of `y`.
         prior: How much each candidate counts before any label is seen, `[K]`. Default: all alike.
         score: A metric of some rows' logits and classes. The better candidates start with more.
+        calibrates: Whether to calibrate the blend itself, even without `pool_shares`.
 
     Returns:
         What finds the `weights` and the `powers`, both `[K]`, the `sharpness` and the `shift`.
@@ -64,6 +66,8 @@ def for_classes(
         for _ in range(int(_ITERATIONS_PER_ROOT * np.sqrt(rows.sum()))):
             weights = weights * np.mean(likelihood / (weights @ likelihood), axis=1)
         mixing = {"weights": _pruned(weights), "powers": _POWERS[best]}
+        if pool_shares is None and not calibrates:
+            return mixing
         sharpness, shift = shares.correction(mix(Blend, mixing, logits, rows), y[rows], pool_shares)
         return mixing | {"sharpness": np.array(sharpness), "shift": shift}
 
