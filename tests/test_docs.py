@@ -5,6 +5,9 @@ import re
 from pathlib import Path
 from unittest import mock
 
+import jax
+import jax.numpy as jnp
+import optax
 import pytest
 
 import ssljax
@@ -54,3 +57,13 @@ def test_a_page_s_code_runs(page, tmp_path, monkeypatch, tiny_hub):
     with mock.patch.dict(recipes.RECIPES):
         exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
     assert eval(CHECKS[page.name], names)
+
+
+def test_the_readme_s_selection_keeps_the_labels_and_the_sure_rows():
+    code = re.search(r"```py\n(.*?)```", PAGES[0].read_text(encoding="utf-8"), re.DOTALL)[1]
+    logits = jnp.array([[0.0, 9.0], [9.0, 0.0], [0.0, 0.1]])
+    names = {"labels": jnp.array([0, -1, -1]), "logits": logits, "key": jax.random.key(0)}
+    names["optax"] = optax
+    exec(code, names)
+    assert names["chosen"].weight.tolist() == [1, 1, 0]
+    assert names["loss"] == pytest.approx(3, abs=0.001)
