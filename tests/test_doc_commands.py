@@ -24,7 +24,7 @@ PAGES = {
     page.name: [
         shlex.split(line, comments=True)
         for block in re.findall(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
-        for line in block.replace("\\\n", " ").splitlines()
+        for line in block.replace("\\\n", "").splitlines()
         if line and not line.startswith(("#", "pip install"))  # `.ci/run` installs and tests.
     ]
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))

@@ -44,7 +44,7 @@ def test_the_reference_has_every_public_name():
     text = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     for name in (*ssljax.__all__, *select.__all__, *mixture.__all__):
         assert re.search(rf"`{name}\b", text), name
-    for path in re.findall(r"`(ssljax\.[\w.]+)", text):
+    for path in re.findall(r"`(ssljax(?:\.\w+)+)", text):
         assert pkgutil.resolve_name(path), path
 
 

@@ -2,6 +2,7 @@
 
 import statistics
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from harness import cells
@@ -103,18 +104,17 @@ def step_seconds(lab: Lab) -> dict[str, dict[str, float]]:
     """The median time of a step under `paper`, for each network and method. They take turns."""
     times = {}
     for network, count in _TIMED_STEPS.items():
-        trainings = {
-            name: lab.prepare(job(lab, network, method, "paper", lab.small_rows), seed=0)
-            for name, method in METHODS.items()
-        }
+        jobs = {name: job(lab, network, m, "paper", lab.small_rows) for name, m in METHODS.items()}
+        trainings = {name: lab.prepare(each, seed=0) for name, each in jobs.items()}
+        contenders = [(name, jobs[name].choices, t.problem) for name, t in trainings.items()]
 
-        def race(_: object, trainings: dict = trainings, count: int = count) -> cells.Cell:
-            work = {
-                name: steps.driver_steps(t.learner, t.problem, count)
-                for name, t in trainings.items()
-            }
-            seconds = timing.race(work, 1 if lab.budget == QUICK else 9)
-            return {name: statistics.median(turns) for name, turns in seconds.items()}
+        def race(folder: Path, contenders: list = contenders, count: int = count) -> cells.Cell:
+            works = (
+                (name, steps.driver_steps(c, problem, count)) for name, c, problem in contenders
+            )
+            case = timing.Case(count, lab.data, folder)
+            seconds = timing.race(works, case, 1 if lab.budget == QUICK else 9)["seconds"]
+            return {name: statistics.median(turns[1:]) for name, turns in seconds.items()}
 
         cell = cells.stored(lab.folder, {n: cells.describe(t) for n, t in trainings.items()}, race)
         times[network] = {name: cell[name] for name in METHODS}
