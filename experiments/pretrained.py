@@ -43,7 +43,7 @@ def main(values: flags.FlagValues) -> None:
         for seed in command.seeds(values):
             job, quarters = hiding.job(values, seed), hiding.Quarters.of(dataset, seed)
             problem = quarters.problem(job, quarters.first_of_each_class(count))
-            key = {"data": problem.checksum(), "job": repr(job)}
+            key = {"data": problem.checksum(), "job": repr(job), "columns": _COLUMNS}
             done.append(cells.stored(command.folder(values), key, partial(measure, job, problem)))
         means.append([100 * np.mean([cell[key] for cell in done]) for key in _COLUMNS])
         figures = [studies.percent(done, key) for key in _COLUMNS]

@@ -69,7 +69,7 @@ def main(values: flags.FlagValues) -> None:
         for seed in command.seeds(values):
             job = hiding.job(values, seed)
             problem = hiding.Quarters.of(table, seed).problem(job, np.arange(count))
-            key = {"data": problem.checksum(), "job": repr(job)}
+            key = {"data": problem.checksum(), "job": repr(job), "columns": _FIGURES}
             done.append(cells.stored(command.folder(values), key, partial(measure, job, problem)))
             print(path.stem, done[-1]["metric"], np.round(done[-1]["figures"][0], 3), flush=True)
         tables[path.stem] = np.mean([cell["figures"] for cell in done], axis=0)

@@ -58,7 +58,7 @@ def main(values: flags.FlagValues) -> None:
             for seed in command.seeds(values):
                 job = replace(hiding.job(values, seed), method=method)
                 problem = hiding.Quarters.of(dataset, seed).problem(job, np.arange(count))
-                key = {"data": problem.checksum(), "job": repr(job)}
+                key = {"data": problem.checksum(), "job": repr(job), "columns": _COLUMNS}
                 cell = cells.stored(command.folder(values), key, partial(measure, job, problem))
                 done.append([cell[column] for column in _COLUMNS])
             means.append(np.mean(done, axis=0))

@@ -61,7 +61,7 @@ def main(values: flags.FlagValues) -> None:
         for seed in command.seeds(values):
             job = hiding.job(values, seed)
             problem = problem_of(table, job)
-            key = {"data": problem.checksum(), "job": repr(job)}
+            key = {"data": problem.checksum(), "job": repr(job), "columns": _COLUMNS}
             done.append(cells.stored(folder, key, partial(hiding.beside_a_forest, job, problem)))
         means.append([100 * np.mean([cell[key] for cell in done]) for key in _COLUMNS])
         leads = [{"lead": cell["auto"] - cell["forest"]} for cell in done]

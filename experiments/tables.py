@@ -26,7 +26,7 @@ def main(values: flags.FlagValues) -> None:
         for seed in command.seeds(values):
             job, quarters = hiding.job(values, seed), hiding.Quarters.of(table, seed)
             problem = quarters.problem(job, quarters.first_of_each_class(count))
-            key = {"data": problem.checksum(), "job": repr(job)}
+            key = {"data": problem.checksum(), "job": repr(job), "columns": _COLUMNS}
             compute = partial(hiding.beside_a_forest, job, problem)
             done.append(cells.stored(command.folder(values), key, compute))
         means.append([100 * np.mean([cell[key] for cell in done]) for key in _COLUMNS])
