@@ -138,6 +138,7 @@ def judge(comparison: Comparison, problem: Problem, questions: Questions) -> Fin
         verdict=_verdict(run, baseline_task, evidence, questions),
         trust_basis=basis,
         warnings=warnings.find(problem, run.history, unseen_outputs, basis)
+        + (warnings.unseen_classes(problem) if held_out and not (test or hidden) else [])
         + ([] if questions.holds_out else [_NOTHING_HELD_OUT]),
     )
 

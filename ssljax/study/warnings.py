@@ -12,6 +12,7 @@ from ssljax.study.trust import Basis
 _FEWEST_EXPECTED = 3
 _STARVED = 0.1  # Of the rows that a class would get, if it had its share of the labels.
 _LISTED_CLASSES = 5
+_MANY_LONE_LABELS = 0.05
 
 
 def find(problem: Problem, history: History, outputs: NDArray, basis: Basis) -> list[str]:
@@ -31,6 +32,23 @@ def find(problem: Problem, history: History, outputs: NDArray, basis: Basis) -> 
             problem.task, problem.y[rows], predicted[rows], problem.labeled[rows]
         )
     return lines
+
+
+def unseen_classes(problem: Problem) -> list[str]:
+    """Held-out labels leave out the classes that have one label, and those that have none.
+
+    The share of the former among the labels estimates that of the latter among the rows (Good
+    1953).
+    """
+    counts = np.bincount(problem.strata[problem.labeled])
+    lone = counts[problem.strata[problem.sampled]] == 1
+    if lone.sum() < 2 or lone.mean() < _MANY_LONE_LABELS:
+        return []
+    return [
+        f"The held-out score is too high: it leaves out the {lone.sum():,} classes that have only "
+        f"one label. If the labels were drawn at random, about {lone.mean():.0%} of the rows are "
+        "of classes that have no label yet, and the model gets those wrong. Label more rows."
+    ]
 
 
 def _unrepresentative(basis: Basis) -> list[str]:

@@ -29,6 +29,15 @@ def test_auto_finds_that_the_moons_help():
     assert {r["uses_unlabeled"] for r in study.baseline.history.records} == {False}
 
 
+@pytest.mark.parametrize(("lone", "expected"), [(0, []), (10, ["10 classes", "about 25%"])])
+def test_a_held_out_score_that_leaves_out_many_classes_is_called_too_high(lone, expected):
+    y = np.concatenate([Y[:30], 2 + np.arange(lone), np.full(370 - lone, -1)])
+    job = Job(max_error=0, settings={"trees": 2, "folds": 2})
+    found = training.evaluate(job, problems.dataset(X.astype("f"), y)).warnings
+    said = "".join(line for line in found if "too high" in line)
+    assert bool(said) == bool(expected) and all(part in said for part in expected)
+
+
 def test_too_few_labels_give_no_verdict_and_no_trust():
     study = evaluate(4)
     assert (study.verdict, study.verdict.interval) == ("inconclusive", None)
