@@ -213,8 +213,8 @@ class _CrossValidation:
         score = None if metric == "accuracy" else functools.partial(self._measure, metric)
         # A few labels of each class would only add noise to where embeddings draw the boundaries.
         few = len(y) < _FEWEST_TO_CALIBRATE * outputs.shape[2] and not self.problem.chosen.any()
-        calibrates = not (few and self.problem.kind == Kind.EMBEDDINGS)
-        weigh = blending.for_classes(outputs, y, pool_shares, prior, score, calibrates)
+        plain = few and self.problem.kind == Kind.EMBEDDINGS
+        weigh = blending.for_classes(outputs, y, pool_shares, prior, score, plain)
         return weigh, tabular.Blend
 
     def record(self, trial: _Trial, weight: float, metric: str) -> Record:

@@ -16,6 +16,7 @@ from ssljax.study import folds, shares
 _POWERS = 2.0 ** np.arange(-3, 2.1, 0.5)
 _POWER_PENALTY = 0.5
 _ITERATIONS_PER_ROOT = 3  # For the square root of the number of labels.
+_PLAIN_ITERATIONS = 10
 _TILT = 0.3  # Of the log weight, for each standard error by which a candidate trails the best.
 _LEAST_WEIGHT = 0.01
 _EVENNESS = 0.1
@@ -32,7 +33,7 @@ def for_classes(
     pool_shares: NDArray | None = None,
     prior: NDArray | None = None,
     score: Score | None = None,
-    calibrates: bool = True,
+    plain: bool = False,
 ) -> Weigh:
     """Calibrates each candidate, raises the blend's likelihood by EM, and calibrates the blend.
 
@@ -44,7 +45,8 @@ def for_classes(
         pool_shares: Of the classes among the rows to predict, if they differ from those of `y`.
         prior: How much each candidate counts before any label is seen, `[K]`. Default: all alike.
         score: A metric of some rows' logits and classes. The better candidates start with more.
-        calibrates: Whether to calibrate the blend itself, even without `pool_shares`.
+        plain: Suits a few labels of embeddings. The powers are free, EM takes ten steps, and only
+            `pool_shares` calibrate the blend itself.
 
     Returns:
         What finds the `weights` and the `powers`, both `[K]`, the `sharpness` and the `shift`.
@@ -60,13 +62,16 @@ def for_classes(
             return {"weights": start / start.sum(), "powers": np.ones(len(logits))}
         # One more label, of any class, keeps a faultless candidate from being certain.
         fits = of_label[..., rows].sum(axis=2) + of_any[..., rows].mean(axis=2)
-        best = np.argmax(fits - _POWER_PENALTY * np.log2(_POWERS[:, None]) ** 2, axis=0)
+        penalties = 0 if plain else _POWER_PENALTY * np.log2(_POWERS[:, None]) ** 2
+        best = np.argmax(fits - penalties, axis=0)
         likelihood = np.exp(of_label[best, np.arange(len(logits))][:, rows])
         weights = start * _tilt([score(own[rows], y[rows]) for own in logs]) if score else start
-        for _ in range(int(_ITERATIONS_PER_ROOT * np.sqrt(rows.sum()))):
+        for _ in range(
+            _PLAIN_ITERATIONS if plain else int(_ITERATIONS_PER_ROOT * np.sqrt(rows.sum()))
+        ):
             weights = weights * np.mean(likelihood / (weights @ likelihood), axis=1)
         mixing = {"weights": _pruned(weights), "powers": _POWERS[best]}
-        if pool_shares is None and not calibrates:
+        if pool_shares is None and plain:
             return mixing
         sharpness, shift = shares.correction(mix(Blend, mixing, logits, rows), y[rows], pool_shares)
         return mixing | {"sharpness": np.array(sharpness), "shift": shift}
