@@ -136,7 +136,7 @@ class Job:
         if isinstance(self.category_columns, str):
             object.__setattr__(self, "category_columns", self.category_columns.split(","))
         object.__setattr__(self, "model", as_module(self.model))
-        more = self.more_labels
+        more: Any = self.more_labels
         paths = more.split(",") if isinstance(more, str) else more
         paths = [paths] if isinstance(paths, os.PathLike) else paths
         object.__setattr__(self, "more_labels", tuple(filter(None, map(os.fspath, paths))))

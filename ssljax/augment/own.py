@@ -58,4 +58,5 @@ def adopt(choice: Any, row: jax.ShapeDtypeStruct) -> Augment:
                 f"`augment` must return one array with the shape of a row, {row.shape}, and not "
                 f"{jax.tree.map(lambda leaf: leaf.shape, view)}."
             )
-    return choice if hasattr(choice, "scaled") else OwnAugment(*functions)
+    weak, strong = functions
+    return choice if hasattr(choice, "scaled") else OwnAugment(weak=weak, strong=strong)

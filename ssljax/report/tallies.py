@@ -71,7 +71,8 @@ def shares(findings: Findings) -> list[Share]:
 
 def ranges(values: NDArray, most: int) -> tuple[NDArray, list[str]]:
     """Round edges that cut values into at most so many ranges, and the names of the ranges."""
-    edges = charts.round_numbers(*np.quantile(values, [0.05, 0.95]), most=most - 1)[: most - 1]
+    low, high = np.quantile(values, [0.05, 0.95])
+    edges = charts.round_numbers(low, high, most=most - 1)[: most - 1]
     return edges, range_names([charts.number(edge) for edge in edges])
 
 

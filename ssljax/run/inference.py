@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ssljax import models
 from ssljax.data import mapped
 from ssljax.data.units import Units
-from ssljax.models.tabular import FittedOnHost
+from ssljax.models.tabular import FittedOnHost, Rows
 from ssljax.numerics import blocks
 from ssljax.numerics.cpu.compiler import compiled
 from ssljax.run import devices
@@ -35,7 +35,8 @@ def forward(
     if isinstance(model, FittedOnHost):
         # In float32, a matrix product would round a row differently in a block of another size.
         def on_host(rows: NDArray) -> NDArray:
-            return np.asarray(model.predict(variables, units(rows).astype(np.float64)), np.float32)
+            x: Rows = units(rows).astype(np.float64)
+            return np.asarray(model.predict(variables, x), np.float32)
 
         return lambda rows: _in_blocks(on_host, rows, _CPU_ROWS)
 

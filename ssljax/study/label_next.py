@@ -104,7 +104,8 @@ class _Cover:
 
 def _turns(problem: Problem) -> tuple[list[Why], list[int]]:
     """The reason for each suggestion, evenly mixed, and the class that each rare one is to find."""
-    shares, wanted = {Why.RANDOM: _RANDOM_SHARE, Why.UNFAMILIAR: 1 - _RANDOM_SHARE}, []
+    shares = {Why.RANDOM: _RANDOM_SHARE, Why.UNFAMILIAR: 1 - _RANDOM_SHARE}
+    wanted: list[int] = []
     if isinstance(problem.task, Classification):
         counts = np.bincount(problem.y[problem.labeled], minlength=problem.task.num_outputs)
         # About as many rows are of no known class as are the only one of theirs (Good 1953).
