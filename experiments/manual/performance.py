@@ -18,10 +18,12 @@ _COLUMNS = {
 
 def tables() -> dict[str, str]:
     benchmark = manual.result("benchmark")
+    about, versions = benchmark["machine"], benchmark["machine"]["versions"]
     machine = (
-        "These figures are from {cores} cores ({cpu}), with JAX {versions[jax]}, PyTorch "
-        "{versions[torch]} and scikit-learn {versions[scikit-learn]}."
-    ).format(**benchmark["machine"])
+        f"These figures are from {about['cores']} cores ({about['cpu']}), with JAX "
+        f"{versions['jax']}, PyTorch {versions['torch']} and scikit-learn "
+        f"{versions['scikit-learn']}."
+    )
     sentences = {"speed_machine": machine, "speed_summary": _summary(benchmark["results"])}
     return sentences | of(benchmark["results"]) | of_neighbors(manual.result("neighbors"))
 

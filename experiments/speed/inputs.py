@@ -1,6 +1,7 @@
 """Seeded inputs of any size. Each `*_file` writes one for the command, and returns its path."""
 
 import itertools
+import math
 from dataclasses import replace
 from pathlib import Path
 from pydoc_data.topics import topics
@@ -60,9 +61,9 @@ def images(source: str, count: int) -> Dataset[NDArray]:
     data = Job(data=source).load()
     if data.x.shape[1:] != (28, 28, 1) or data.x_test is None:
         raise InputError("--data must be 28×28 gray images with a test set, such as mnist.")
-    shifts = sorted(itertools.product(range(-2, 3), repeat=2), key=lambda s: np.hypot(*s))
+    shifts = sorted(itertools.product(range(-2, 3), repeat=2), key=lambda s: math.hypot(*s))
     copies = [np.roll(data.x, shift, (1, 2)) for shift in shifts[: -(-count // len(data.x))]]
-    return replace(data, x=np.concatenate(copies)[:count], y=np.tile(data.y, len(copies))[:count])
+    return replace(data, x=np.concatenate(copies)[:count], y=np.resize(np.asarray(data.y), count))
 
 
 def problem(case: Case) -> Problem:
@@ -72,8 +73,8 @@ def problem(case: Case) -> Problem:
 
 def images_file(case: Case) -> Path:
     data = images(case.images, case.size)
-    tests = {"x_test": np.asarray(data.x_test), "y_test": np.asarray(data.y_test)}
-    np.savez(case.folder / "images.npz", x=data.x, y=data.y, **tests)
+    arrays = {name: getattr(data, name) for name in ("x", "y", "x_test", "y_test")}
+    np.savez(case.folder / "images.npz", **arrays)
     return case.folder / "images.npz"
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from huggingface_hub.constants import HF_HUB_CACHE
 
@@ -82,7 +83,7 @@ def selector(rule: select.Selector, case: Case) -> Contenders:
     """One compiled update, for 20 classes."""
     x, _, truth = inputs.vectors(case.size)
     labels = np.where(np.arange(case.size) % 10, -1, truth).astype(np.int32)
-    evidence = jax.device_put(select.Evidence(labels, x, features=x))
+    evidence = select.Evidence(jnp.asarray(labels), jnp.asarray(x), features=jnp.asarray(x))
     state, update = rule.init(jax.random.key(0), evidence), jax.jit(rule.update)
     yield "ssljax", once(lambda: jax.block_until_ready(update(state, evidence)))
 
