@@ -146,8 +146,8 @@ def _column_spread(
 
     lows, highs, sums = scan(first_pass, x)
     low, high, mean = lows.min(axis=0), highs.max(axis=0), sums.sum(axis=0) / len(x)
-    squares, binary = scan(second_pass, x)
-    squares, binary = squares.sum(axis=0), binary.all(axis=0)
+    chunk_squares, chunk_binary = scan(second_pass, x)
+    squares, binary = chunk_squares.sum(axis=0), chunk_binary.all(axis=0)
     scale = np.where(binary, high.astype(np.float64) - low, np.sqrt(squares / len(x)))
     bound = np.where((low < lower) | (high > upper), _OUTLIER_BOUND, np.inf)
     return mean, scale, bound.astype(np.float32)

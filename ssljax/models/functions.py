@@ -31,8 +31,8 @@ class Functions(nn.Module):
         raise NotImplementedError("Only `init` and `apply` call the user's functions.")
 
     @nn.nowrap
-    def init(self, key: Any, *rows: Any, **mode: Any) -> PyTree:
-        weights = self.init_weights(key, *rows)
+    def init(self, *key_and_rows: Any, **mode: Any) -> PyTree:
+        weights = self.init_weights(*key_and_rows)
         variables: dict[str, dict[str, Array]] = {}
         for (collection, name), leaf in by_name(weights).items():
             dtype = getattr(leaf, "dtype", None)
