@@ -71,20 +71,20 @@ def cells(result: Result) -> dict[str, str]:
 
 
 def _summary(results: dict[str, list[Result]]) -> str:
-    jobs = [results.get(job) for job in ("mlp", "paper_cnn", "mixture")]
-    if not all(jobs):
-        return ""
+    mlp, cnn, em = (_speedups(results[job][-1]) for job in ("mlp", "paper_cnn", "mixture"))
     return (
-        "On a CPU, a Π step is {:.1f} times as fast as PyTorch's for the MLP, and {:.1f} times for "
-        "the paper's CNN. Mixture EM is {:.1f} times as fast as scikit-learn's."
-    ).format(*(_speedup(sizes[-1]) for sizes in jobs if sizes))
+        f"[On a CPU](docs/performance.md), a Π step is {statistics.median(mlp):.1f} times as fast "
+        f"as PyTorch's for the MLP. For the paper's CNN, that varies from {min(cnn):.1f} to "
+        f"{max(cnn):.1f}. Mixture EM is {statistics.median(em):.1f} times as fast as "
+        "scikit-learn's."
+    )
 
 
-def _speedup(result: Result) -> float:
-    """The fastest peer's time over ours, as the median of the turns."""
+def _speedups(result: Result) -> list[float]:
+    """The fastest peer's time over ours, for each turn."""
     turns = _turns(result["seconds"])
     pairs = zip(turns[_fastest_peer(turns)], turns["ssljax"], strict=True)
-    return statistics.median(theirs / ours for theirs, ours in pairs)
+    return [theirs / ours for theirs, ours in pairs]
 
 
 def _turns(seconds: dict[str, list[float]]) -> dict[str, list[float]]:
