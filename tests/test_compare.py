@@ -11,6 +11,7 @@ from scipy import stats
 import tiny_encoders
 from ssljax import cli, losses, recipes, training
 from ssljax.compare import compare, picture, plan, summary, tables
+from ssljax.data.added import Added
 from ssljax.job import Job
 from ssljax.methods import Method
 from ssljax.run import loop, sweep
@@ -152,6 +153,21 @@ def test_a_failure_is_named_and_the_others_are_kept(job, capsys, monkeypatch):
     escaped = r"\_a\textbar{}b \textless{}i\textgreater{}50\%\textless{}/i\textgreater{} \$x"
     assert escaped in (folder / "compare.tex").read_text("utf-8")
     assert (folder / "compare.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_baseline_that_cannot_be_built_loses_no_run(job):
+    with mock.patch.object(LearnerTrainer, "baseline", side_effect=NotImplementedError("None.")):
+        result = compare(job, ["fixmatch"], seeds=[0])
+    assert None not in result["rows"][0]["scores"]
+    (failure,) = result["failures"]
+    assert (failure["baseline"], failure["error"]) == (True, "NotImplementedError: None.")
+
+
+def test_labels_that_were_picked_for_being_hard_are_not_hidden_to_test_on(job):
+    job, hard = replace(job, labels=None), np.arange(30, 60)
+    rows = replace(job.read(), x_test=None, y_test=None, added=Added(rows=hard, chosen=hard))
+    (entry,) = plan.entries(job, ["fixmatch"], [0], [None], dataset=rows)
+    assert entry.problem.hidden[:30].any() and not entry.problem.hidden[hard].any()
 
 
 def test_other_data_or_settings_are_refused_and_nothing_is_lost(job, tmp_path):

@@ -139,6 +139,7 @@ def _problem(job: Job, dataset: Dataset[NDArray]) -> Problem:
     if problem.x_test is not None or problem.hidden.any():
         return problem
     parts = folds.stratified_folds(problem.strata, problem.groups, _HIDDEN_FOLDS, job.seed)
+    parts = folds.without_chosen(parts, problem.chosen)
     if not parts:
         raise InputError("There are too few labels to test on some. Give `test_data`, or more.")
     return problem.without_labels(parts[0])

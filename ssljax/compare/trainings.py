@@ -60,12 +60,16 @@ def complete(entry: Entry, stored: Store, together: int | None) -> Outcomes:
     runs = _outcomes(entry, entry.trainers, title, stored, together)
     if not entry.job.baseline or (method != "auto" and not recipes.find(method).uses_unlabeled):
         return Outcomes(runs, runs if entry.job.baseline else {})
-    baselines = {
-        seed: entry.trainers[seed].baseline(entry.problems[seed], History(steps=run["steps"]))
-        for seed, run in runs.items()
-        if "error" not in run
-    }
-    return Outcomes(runs, _outcomes(entry, baselines, f"{title} alone", stored, together))
+    title += " alone"
+    steps = {seed: run["steps"] for seed, run in runs.items() if "error" not in run}
+    try:
+        baselines = {
+            seed: entry.trainers[seed].baseline(entry.problems[seed], History(steps=count))
+            for seed, count in steps.items()
+        }
+    except Exception as error:  # A user's learner may raise anything.
+        return Outcomes(runs, dict.fromkeys(steps, _failure(title, error)))
+    return Outcomes(runs, _outcomes(entry, baselines, title, stored, together))
 
 
 def _outcomes(
