@@ -10,7 +10,7 @@ from ssljax.data.problem import Problem
 from ssljax.study import folds
 
 _MOST_HELD_OUT = 10_000
-_MOST_STREAMED_VALUES = 2**25  # The candidates hold the labeled rows of a large file in memory.
+_MOST_STREAMED_VALUES = 2**25  # Of each sample of a large file, which is held in memory.
 _MOST_PROBES = 5000
 _MOST_OUTPUTS = 2_000_000  # Of one candidate: many classes leave room for fewer rows.
 _NEAR = 0.15  # Of the typical distance between two rows.
@@ -55,15 +55,19 @@ def draw(problem: Problem, num_folds: int, most: int, seed: int) -> Samples:
         fold[part] = number
     firsts = np.unique(strata[labeled] * (num_folds + 1) + fold[labeled], return_index=True)[1]
     labeled = np.concatenate([labeled[firsts], np.delete(labeled, firsts)])
+    room = _MOST_OUTPUTS // problem.task.num_outputs
     if isinstance(problem.x, Mapped):
-        labeled = labeled[: max(_MOST_STREAMED_VALUES // problem.x.shape[1], len(firsts))]
+        in_memory = _MOST_STREAMED_VALUES // problem.x.shape[1]
+        labeled, unlabeled = labeled[: max(in_memory, len(firsts))], unlabeled[:in_memory]
+        room = min(room, in_memory)
     pool = np.concatenate([labeled[: max(most, len(firsts))], unlabeled[:most]])
 
-    room = _MOST_OUTPUTS // problem.task.num_outputs
     if not parts:
         return Samples(labeled, pool, [], [])
+    # With many labels, as few as two folds are run, and a fold that is too large is thinned.
     size = min(_MOST_HELD_OUT, room)
-    parts = [part[:: len(part) // size + 1] for part in parts[: max(size // len(parts[0]), 2)]]
+    num_run = max(size // len(parts[0]), 2)
+    parts = [part[:: len(part) // size + 1] for part in parts[:num_run]]
     probes = np.array_split(unlabeled[: min(most, _MOST_PROBES, room)], len(parts))
     return Samples(labeled, pool, parts, probes)
 

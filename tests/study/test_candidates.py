@@ -79,3 +79,11 @@ def test_labels_spread_along_a_long_chain_and_not_to_an_island():
     probs = graphs.spread(graphs.build(x, neighbors=2, sharpness=0.0), given)
     assert probs[:300].argmax(axis=1).tolist() == [0] * 150 + [1] * 150
     assert (probs[300:] == 0.5).all()
+
+
+@pytest.mark.parametrize(("columns", "trees"), [(256, 40), (400, 32)])
+def test_a_forest_on_wide_rows_has_fewer_trees(monkeypatch, columns, trees):
+    monkeypatch.setattr(forests, "_MOST_TRIED", 32 * 10 * 20)
+    x = np.random.default_rng(0).normal(size=(10, columns))
+    forest = forests.classifier(x, np.arange(10) % 2, trees=40, seed=0, extra=True)
+    assert len(forest.variables["roots"]) == trees

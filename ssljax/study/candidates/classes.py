@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from ssljax.study.candidates import forests, graphs, kernels, linear, quadratic
-from ssljax.study.candidates.member import Candidate, Fit, Member, Settings, one_hot
+from ssljax.study.candidates.member import Candidate, Fit, Member, Settings, as_logits, one_hot
 
-_LOGIT_RANGE = 8  # Kernels are fitted to probabilities, and give logits.
+_AXES = 100
 # Above these sizes, the candidates with the most parameters are slow and have too few labels.
 _FEW_CLASSES = 50
 _MOST_ADDITIVE_WEIGHTS = 10_000
@@ -26,7 +26,7 @@ def supervised(columns: int, classes: int, settings: Settings, seed: int) -> dic
     """The classifiers that see the labeled rows alone."""
 
     def kernel_ridge(x: NDArray, y: NDArray, sharpness: float) -> Member:
-        return kernels.ridge(x, _scores(one_hot(y)), sharpness, penalty=0.03, seed=seed)
+        return kernels.ridge(x, as_logits(one_hot(y)), sharpness, penalty=0.03, seed=seed)
 
     forest = functools.partial(forests.classifier, trees=(settings.trees + 2) // 3, seed=seed)
     found: dict[str, Fit] = {
@@ -55,9 +55,10 @@ def semi_supervised(
 
     def spreading(rows: NDArray) -> Candidate:
         manifold = graphs.Manifold(rows, settings, seed)
-        return lambda y: manifold.distill(_scores(graphs.spread(manifold.graph, one_hot(y))))
+        return lambda y: manifold.distill(as_logits(graphs.spread(manifold.graph, one_hot(y))))
 
-    axes = linear.principal_axes(x, 100) if x.shape[1] > 200 else np.eye(x.shape[1], dtype="f")
+    main_axes = linear.principal_axes(x, _AXES)
+    axes = main_axes if x.shape[1] > 2 * _AXES else np.eye(x.shape[1], dtype=np.float32)
     z = x @ axes
 
     def em(y: NDArray) -> Member:
@@ -72,13 +73,9 @@ def semi_supervised(
         "label spreading, whitened": lambda y: linear.whitened(lambda r, y: spreading(r)(y), x, y),
         "EM": em,
         "self-trained logistic regression": lambda y: linear.self_trained(x, y, shares),
-        "logistic regression along the main axes": linear.along_main_axes(x),
+        "logistic regression along the main axes": linear.along_main_axes(x, main_axes),
     }
     if len(shares) <= _FEW_CLASSES:
         found["EM, naive Bayes"] = quadratic.gaussians(x, shares, diagonal=True, rounds=8)
         found["EM, quadratic"] = quadratic.gaussians(x, shares, diagonal=False, rounds=6)
     return found
-
-
-def _scores(probs: NDArray) -> NDArray:
-    return _LOGIT_RANGE * (probs - 1 / probs.shape[1])

@@ -13,11 +13,18 @@ from scipy.special import softmax
 
 from ssljax.models import tabular
 from ssljax.study.candidates import graphs, kernels, linear
-from ssljax.study.candidates.member import Candidate, Fit, Member, Settings, one_hot
+from ssljax.study.candidates.member import (
+    LOGIT_RANGE,
+    Candidate,
+    Fit,
+    Member,
+    Settings,
+    as_logits,
+    one_hot,
+)
 
 _AXES = 256
 _EM_ROUNDS = 15
-_LOGIT_RANGE = 8
 # A few labels cannot tell good candidates apart, and these two are usually the best.
 PRIOR_WEIGHTS = {"EM from the graph": 3.0, "EM from ridge regression": 8.0}
 
@@ -26,8 +33,7 @@ def supervised(embedded: NDArray, seed: int) -> dict[str, Fit]:
     """The classifiers that see the `embedded` columns of the labeled rows alone."""
 
     def kernel_ridge(x: NDArray, y: NDArray) -> Member:
-        targets = _LOGIT_RANGE * (one_hot(y) - 1 / (y.max() + 1))
-        return kernels.ridge(x, targets, sharpness=1.0, penalty=0.1, seed=seed)
+        return kernels.ridge(x, as_logits(one_hot(y)), sharpness=1.0, penalty=0.1, seed=seed)
 
     def on_directions(fit: Fit) -> Fit:
         return lambda x, y: _normalized(fit(_directions(x, embedded), y), embedded)
@@ -50,7 +56,7 @@ def semi_supervised(
     def graph_logits(y: NDArray) -> NDArray:
         # Labels are sources and sinks, as in Poisson learning (Calder et al. 2020).
         mass = graphs.diffuse(manifold.graph, _centered(y), alpha=0.95)
-        return _LOGIT_RANGE * mass / np.linalg.norm(mass, axis=1, keepdims=True).clip(1e-20)
+        return LOGIT_RANGE * mass / np.linalg.norm(mass, axis=1, keepdims=True).clip(1e-20)
 
     def ridge_logits(y: NDArray) -> NDArray:
         gram = z[y >= 0].T @ z[y >= 0] + 0.5 * np.eye(z.shape[1], dtype=z.dtype)

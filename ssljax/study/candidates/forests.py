@@ -18,6 +18,8 @@ from ssljax.types import PyTree
 _MOST_LEAVES = 300_000
 _MOST_VALUES = 20_000_000  # A leaf holds a value for each class.
 _FEWEST_TREES = 20
+_WIDE = 256  # Columns.
+_MOST_TRIED = 2**21  # Values, at the roots of all the trees of a forest on wide rows.
 _MOST_TARGETS = 32
 _CODE_LENGTH = 16
 _MOST_STAGES = 100
@@ -36,8 +38,8 @@ def classifier(
     is much faster (Joly, Geurts and Wehenkel 2014).
     """
     size, rng, x = int(y.max()) + 1, np.random.RandomState(seed), x.astype(np.float32)
-    count, most = _sizes(trees, min(_MOST_LEAVES, _MOST_VALUES // size), len(y))
     features = min(int(breadth * np.sqrt(x.shape[1])), x.shape[1])
+    count, most = _sizes(x, trees, min(_MOST_LEAVES, _MOST_VALUES // size), features)
     grown, leaves, shares = [], [], [np.eye(size)]
     for _ in range(count):
         rows = np.arange(len(y)) if extra else rng.randint(len(y), size=len(y))
@@ -58,7 +60,7 @@ def classifier(
 def extra_trees_regressor(x: NDArray, y: NDArray, trees: int, seed: int) -> Member:
     """Up to `trees` extremely randomized trees (Geurts, Ernst and Wehenkel 2006)."""
     rng, x = np.random.RandomState(seed), x.astype(np.float32)
-    count, most = _sizes(trees, _MOST_LEAVES, len(y))
+    count, most = _sizes(x, trees, _MOST_LEAVES, features=x.shape[1])
     return _regressor([_grow(x, y, True, None, most, rng) for _ in range(count)], scale=1)
 
 
@@ -79,9 +81,17 @@ def boosted(x: NDArray, y: NDArray, trees: int, seed: int) -> Member:
     return _regressor([tree.tree_ for tree in fitted.estimators_[:, 0]], scale=rate * stages)
 
 
-def _sizes(trees: int, leaves: int, rows: int) -> tuple[int, int | None]:
-    """How many trees to grow, and to how many leaves, so that they have at most `leaves` in all."""
-    count = min(trees, max(leaves // rows, _FEWEST_TREES))
+def _sizes(x: NDArray, trees: int, leaves: int, features: int) -> tuple[int, int | None]:
+    """How many trees to grow, and to how many leaves, so that they have at most `leaves` in all.
+
+    A tree's time grows with the rows times the `features` that a split tries. With many labels of
+    wide rows, full forests would take longer than all the rest of a run.
+    """
+    rows, columns = x.shape
+    room = leaves // rows
+    if columns > _WIDE:
+        room = min(room, _MOST_TRIED // (rows * features))
+    count = min(trees, max(room, _FEWEST_TREES))
     return count, max(leaves // count, 2) if leaves // count < rows else None
 
 

@@ -74,9 +74,8 @@ def additive(x: NDArray, y: NDArray) -> Member:
     return Member(tabular.Additive(), ramps | fitted.variables | {"kernel": kernel})
 
 
-def along_main_axes(x: NDArray) -> Candidate:
-    """Logistic regression that favors the directions in which all the rows `x` vary most."""
-    axes = principal_axes(x, _MOST_AXES)
+def along_main_axes(x: NDArray, axes: NDArray) -> Candidate:
+    """Logistic regression that favors the principal `axes` in which all the rows `x` vary most."""
     variances = (x @ axes).var(axis=0) + 1e-9
     axes = axes * np.sqrt(variances / np.average(variances, weights=variances))
     return lambda y: projected(logistic(x[y >= 0] @ axes, one_hot(y[y >= 0]), penalty=3.0), axes)

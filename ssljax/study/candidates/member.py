@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ssljax.models import Model
 from ssljax.types import UNLABELED, PyTree, static
 
+LOGIT_RANGE = 8  # Kernels and graphs are fitted to probabilities, and must give logits.
 _BLOCK_VALUES = 2**23
 
 
@@ -61,6 +62,11 @@ Candidate = Callable[[NDArray], Member]
 def one_hot(y: NDArray) -> NDArray:
     """`[N, C]`, with zeros for an unlabeled row. Every class must have a label."""
     return (y[:, None] == np.arange(y.max() + 1)).astype(np.float32)
+
+
+def as_logits(probs: NDArray) -> NDArray:
+    """Centers and stretches probabilities `[N, C]`, so that a least-squares fit gives logits."""
+    return LOGIT_RANGE * (probs - 1 / probs.shape[1])
 
 
 def is_labeled(y: NDArray) -> NDArray:
