@@ -195,3 +195,21 @@ def test_a_message_names_arguments_and_no_flags(arguments, message):
     with pytest.raises(ValueError, match=message) as refusal:
         SemiSupervisedClassifier(**arguments).fit(X4, [0, -1, 1, -1])
     assert "--" not in str(refusal.value)
+
+
+def test_a_wrong_label_is_not_trusted_though_the_model_has_learned_it(blobs):
+    x, truth = blobs(120)
+    y, wrong = np.where(np.arange(120) < 48, truth, -1), [3, 10, 20]
+    y[wrong] = (y[wrong] + 1) % 3
+    memorizing = RandomForestClassifier(3, bootstrap=False, random_state=0)
+    clf = SemiSupervisedClassifier("self_training", model=memorizing, baseline=False).fit(x, y)
+    np.testing.assert_array_equal(clf.predict(x[wrong]), y[wrong])
+    assert np.flatnonzero(~clf.trusted_[:48]).tolist() == wrong
+
+
+@pytest.mark.parametrize(
+    ("n_splits", "y", "message"), [(1, [0, 0, 1, 1], "at least 2"), (2, [-1] * 4, "too few labels")]
+)
+def test_folds_that_would_leave_no_label_are_refused(n_splits, y, message):
+    with pytest.raises(ValueError, match=message):
+        next(LabeledKFold(n_splits).split(X4, y))

@@ -14,6 +14,7 @@ from ssljax.data.tasks import Classification
 from ssljax.estimators.estimator import Estimator, weights_of_labeled
 from ssljax.job import DEFAULT_MAX_ERROR
 from ssljax.report import predictions
+from ssljax.study import suspects
 from ssljax.types import UNLABELED, InputError
 
 
@@ -22,7 +23,8 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
 
     Args:
         method, metric, preset, augment, kind, encoder, finetune, steps: As the fields of `Job`.
-        max_error: The most error among the trusted rows. None trusts no row.
+        max_error: The most error among the trusted predictions. None trusts no prediction, and
+            skips the search for wrong labels.
         model: A name, a Linen module, a pair `(init, apply)` or, for self-training, a
             scikit-learn classifier.
         optimizer: An Optax optimizer, in place of AdamW.
@@ -38,7 +40,7 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
         metric_: The metric that was asked for, or that `auto` chose.
         transduction_: The given or predicted label of each training row.
         trusted_: The predictions among those that are within `max_error`, and the given labels that
-            the model does not contradict.
+            the model does not contradict and that are not suspect, as in `predictions.csv`.
         verdict_: `helped`, `hurt` or `inconclusive`, as a `Verdict` with its evidence.
 
     Example:
@@ -108,6 +110,8 @@ class SemiSupervisedClassifier(ClassifierMixin, Estimator):
         self.transduction_ = classes[np.where(known, index, predicted)]
         doubts = found.predictor.doubts(found.problem.x)
         self.trusted_ = predictions.trusted(found.predictor, found.unseen_outputs, doubts, index)
+        if self.max_error:
+            self.trusted_[suspects.find(found, job.seed).rows] = False
         return self
 
     def predict_proba(self, X: Any) -> NDArray:

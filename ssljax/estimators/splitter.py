@@ -16,8 +16,8 @@ from ssljax.types import UNLABELED, InputError
 class LabeledKFold(BaseCrossValidator):
     """Cross-validation that tests on labeled rows only, so that any `scoring` works.
 
-    The unlabeled rows are in every training fold. Classes keep their shares, and rows that share
-    one of the `groups` stay on one side.
+    Classes keep their shares, and rows that share one of the `groups` stay on one side. An
+    unlabeled row is in every training fold, unless its group is tested.
 
     Args:
         n_splits: The number of folds.
@@ -48,7 +48,10 @@ class LabeledKFold(BaseCrossValidator):
         self, X: Any, y: ArrayLike, groups: ArrayLike | None = None
     ) -> Iterator[tuple[NDArray, NDArray]]:
         """Yields the training rows and the test rows of each fold."""
-        cells, marker = np.asarray(y, object).ravel(), self.unlabeled if self.stratify else None
+        if self.n_splits < 2:
+            raise InputError(f"n_splits must be at least 2, not {self.n_splits}.")
+        cells = np.asarray(y, object).ravel()
+        marker = self.unlabeled if self.stratify else None
         known = np.array([not labels.is_marker(cell, marker) for cell in cells], bool)
         strata = np.where(known, 0, UNLABELED)
         if self.stratify:

@@ -1,4 +1,4 @@
-"""Where a chart's points and ticks lie. `charts.html` draws them as SVG."""
+"""Where a chart's points and ticks lie. `figures.html` draws them as SVG."""
 
 import dataclasses
 from collections.abc import Sequence

@@ -21,7 +21,7 @@ from ssljax.types import InputError
 FORMS = ("label_next", "suspect_labels")
 
 _EARLIER = "earlier"
-# What a run writes, with the files that mark it as begun or finished last.
+# What a run writes. `result.json` moves last, so that an interrupted move can be repeated.
 _WRITTEN = (
     *("predictions.csv", "label_next.html", "report.html", "metrics.jsonl", "tensorboard"),
     *("baseline", "held_out_[0-9]", "checkpoints", "model", "result.json"),

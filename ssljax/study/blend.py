@@ -55,7 +55,8 @@ class Blend:
         pool: The semi-supervised candidates see up to this many labeled and unlabeled rows each.
         candidates: Their settings, of which those named in `unused` have no effect.
         supervised_only: Use no unlabeled row, not even for the classes' shares.
-        metric: The run's, in its baseline, which cannot tell what `auto` stands for.
+        metric: Set in a baseline, to that of its run. Without the unlabeled rows, the baseline
+            might settle `auto` differently.
     """
 
     seed: int
@@ -202,16 +203,18 @@ class _CrossValidation:
     def weigher(
         self, trials: list[_Trial], pool_shares: NDArray | None, metric: str
     ) -> tuple[blending.Weigh, blending.Form]:
-        """What finds the blend's own variables, and the model that uses them."""
+        """The function that weighs the candidates, and the class of the model that mixes them."""
         outputs, y = np.stack([trial.held_out for trial in trials]), self.truth
         if self._regresses:
-            return lambda rows: blending.for_values(
-                outputs[:, rows], y[rows]
-            ), tabular.RegressionBlend
+
+            def weigh_values(rows: NDArray) -> dict[str, NDArray]:
+                return blending.for_values(outputs[:, rows], y[rows])
+
+            return weigh_values, tabular.RegressionBlend
         prior = np.array([candidates.PRIOR_WEIGHTS.get(trial.name, 1.0) for trial in trials])
-        # The likelihood foretells the accuracy better than a few labels' own accuracy does.
+        # On a few labels, the likelihood is a better guide to accuracy than accuracy itself.
         score = None if metric == "accuracy" else functools.partial(self._measure, metric)
-        # A few labels of each class would only add noise to where embeddings draw the boundaries.
+        # With a few labels of each class, a calibration only adds noise to embeddings' boundaries.
         few = len(y) < _FEWEST_TO_CALIBRATE * outputs.shape[2] and not self.problem.chosen.any()
         plain = few and self.problem.kind == Kind.EMBEDDINGS
         weigh = blending.for_classes(outputs, y, pool_shares, prior, score, plain)

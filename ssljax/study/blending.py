@@ -15,7 +15,7 @@ from ssljax.study import folds, shares
 
 _POWERS = 2.0 ** np.arange(-3, 2.1, 0.5)
 _POWER_PENALTY = 0.5
-_ITERATIONS_PER_ROOT = 3  # For the square root of the number of labels.
+_ITERATIONS_PER_ROOT = 3  # EM takes this many times the square root of the number of labels.
 _PLAIN_ITERATIONS = 10
 _TILT = 0.3  # Of the log weight, for each standard error by which a candidate trails the best.
 _LEAST_WEIGHT = 0.01
@@ -65,10 +65,11 @@ def for_classes(
         penalties = 0 if plain else _POWER_PENALTY * np.log2(_POWERS[:, None]) ** 2
         best = np.argmax(fits - penalties, axis=0)
         likelihood = np.exp(of_label[best, np.arange(len(logits))][:, rows])
-        weights = start * _tilt([score(own[rows], y[rows]) for own in logs]) if score else start
-        for _ in range(
-            _PLAIN_ITERATIONS if plain else int(_ITERATIONS_PER_ROOT * np.sqrt(rows.sum()))
-        ):
+        weights = start
+        if score:
+            weights = start * _tilt([score(own[rows], y[rows]) for own in logs])
+        iterations = _PLAIN_ITERATIONS if plain else int(_ITERATIONS_PER_ROOT * np.sqrt(rows.sum()))
+        for _ in range(iterations):
             weights = weights * np.mean(likelihood / (weights @ likelihood), axis=1)
         mixing = {"weights": _pruned(weights), "powers": _POWERS[best]}
         if pool_shares is None and plain:
@@ -123,6 +124,7 @@ def of_members(mixing: dict[str, NDArray]) -> dict[str, NDArray]:
 
 
 def _tilt(measures: list[Measure]) -> NDArray:
+    """A factor for each candidate's weight, which falls as its score trails the best one."""
     best = max(measures, key=lambda measure: measure.value)
     error = np.hypot(np.linalg.norm(best.influence), best.mistake) / len(best.influence)
     return np.exp(_TILT * (np.array([measure.value for measure in measures]) - best.value) / error)

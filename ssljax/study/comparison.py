@@ -77,11 +77,11 @@ def fit(
     def trial(rows: NDArray, place: Path | None, name: str | None, baseline: bool) -> Comparison:
         watched = trainer if questions.strict else unmonitored(trainer)
         pair = _pair(watched, problem.without_labels(rows), place, name, baseline)
-        held = [
-            HeldOut(rows, p.outputs(problem.x[rows])) if p else None
-            for p in (pair.run, pair.baseline)
-        ]
-        return Comparison(pair.run, pair.baseline, held[0], held[1], available)
+        x = problem.x[rows]
+        alone = HeldOut(rows, pair.baseline.outputs(x)) if pair.baseline else None
+        return Comparison(
+            pair.run, pair.baseline, HeldOut(rows, pair.run.outputs(x)), alone, available
+        )
 
     if questions.strict:
         if not parts or sizes[0] < needed:
@@ -105,11 +105,11 @@ def fit(
     for_verdict = compares and not has_answers and enough
     for_rule = enough and decision.needs_held_out(problem)
     regression = isinstance(problem.task, Regression)
-    for_trust = available >= (
-        folds.FEWEST_HELD_OUT if regression and questions.max_error else needed
-    )
+    for_intervals = regression and bool(questions.max_error)
+    for_trust = available >= (folds.FEWEST_HELD_OUT if for_intervals else needed)
     if not (for_verdict or for_trust or for_rule):
         return final
+    # Each fold costs a training, so only the first is run where its labels are enough.
     all_folds = regression or for_rule or sizes[0] < needed <= available
     trials = [
         trial(

@@ -89,8 +89,8 @@ def survey(
             kept[:] = False
             found = found if found == Resemblance.UNLIKE else Resemblance.CLUMPED
 
-    # A feature that is nearly always the same, such as a rare word's weight, has no usual range.
     low, high = np.quantile(x, _USUAL_QUANTILES, axis=0) / _USUAL_STEP
+    # A feature that is nearly always the same, such as a rare word's weight, has no usual range.
     checked, unbounded = measured & (high > low), np.array([[-np.inf], [np.inf]], np.float32)
     usual = _USUAL_STEP * np.stack([np.floor(low) - 1, np.ceil(high) + 1])
     limits = np.where(checked, [coverage.low, coverage.high], unbounded)

@@ -99,10 +99,8 @@ def with_rule(
     It is found from the `outputs` of some rows, whose `weights` make them stand for the pool. It is
     not fitted to their labels, of which a rare class has too few to place a threshold.
     """
-    bias, weights = (
-        np.zeros(task.num_outputs),
-        np.ones(len(outputs)) if weights is None else weights,
-    )
+    bias = np.zeros(task.num_outputs)
+    weights = np.ones(len(outputs)) if weights is None else weights
     if task.metric != "accuracy":
         probs = task.probabilities(outputs.astype(float))
         # Dividing by the classes' shares gives each class the same say.
@@ -133,4 +131,5 @@ def is_skewed(class_shares: NDArray) -> bool:
 
 
 def _stored(values: NDArray) -> tuple[float, ...]:
+    """A value for each class, as the task keeps it. Equal ones have no effect, and are left out."""
     return tuple(values.tolist()) if np.ptp(values) else ()

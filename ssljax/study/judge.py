@@ -49,6 +49,7 @@ class Findings:
         metric_reason: Why `auto` chose the metric, as a clause.
         outputs: Its outputs for every training row.
         unseen_outputs: The same, but for a held-out label those of the model that did not see it.
+        held_out_rows: The indices of those labels.
         test, hidden, held_out: The outputs for the test rows, for the rows whose labels were
             hidden, and for held-out labels. Each is None if there are no such rows.
         trust_basis: How the trust came about, for `result.json`.
@@ -62,6 +63,7 @@ class Findings:
     metric_reason: str | None
     outputs: NDArray
     unseen_outputs: NDArray
+    held_out_rows: NDArray
     test: Outputs | None
     hidden: Outputs | None
     held_out: Outputs | None
@@ -132,6 +134,7 @@ def judge(comparison: Comparison, problem: Problem, questions: Questions) -> Fin
         metric_reason=reason,
         outputs=outputs,
         unseen_outputs=unseen_outputs,
+        held_out_rows=held.rows if held else np.zeros(0, int),
         test=test,
         hidden=hidden,
         held_out=held_out,
@@ -162,7 +165,11 @@ def _own_held_out(
 def _pool_shares(
     run: Predictor, held: HeldOut | None, problem: Problem, outputs: NDArray
 ) -> NDArray | None:
-    """Without a shift, a self-calibrated model's mean probabilities beat the labels' own shares."""
+    """The classes' shares of the unlabeled rows, or None if they are taken to be the labels'.
+
+    Where no shift was found, a model that has calibrated itself still gives a better estimate than
+    the labels do: its mean probabilities.
+    """
     if held is None or not len(held.rows) or problem.labeled.all():
         return None
     if held.shares is not None or run.history.held_out is None:

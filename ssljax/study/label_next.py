@@ -13,7 +13,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 from ssljax.data.checks import Why
 from ssljax.data.problem import Problem
 from ssljax.data.tasks import Classification
-from ssljax.study import nearness
+from ssljax.study import folds, nearness
 
 COUNT = 50
 _RANDOM_SHARE = 0.2
@@ -108,9 +108,8 @@ def _turns(problem: Problem) -> tuple[list[Why], list[int]]:
     wanted: list[int] = []
     if isinstance(problem.task, Classification):
         counts = np.bincount(problem.y[problem.labeled], minlength=problem.task.num_outputs)
-        # About as many rows are of no known class as are the only one of theirs (Good 1953).
-        missing = np.sum(counts == 1) / counts.sum()
-        shares[Why.UNFAMILIAR] = min(_LEAST_UNFAMILIAR + 2 * missing, _MOST_UNFAMILIAR)
+        of_no_known_class = folds.lone_share(problem, problem.labeled)
+        shares[Why.UNFAMILIAR] = min(_LEAST_UNFAMILIAR + 2 * of_no_known_class, _MOST_UNFAMILIAR)
         while len(wanted) < _RARE_SHARE * COUNT and counts.min() < _RARE * counts.mean():
             wanted.append(int(counts.argmin()))
             counts[wanted[-1]] += 1

@@ -5,6 +5,7 @@ together with the share of wrong labels, so that a set without mistakes shows fe
 """
 
 import dataclasses
+import math
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,19 +49,20 @@ def find(findings: Findings, seed: int, confirmed: NDArray | tuple[int, ...] = (
     """Checks up to 10,000 labels, in blocks. The `confirmed` rows are never suspects."""
     problem, rng = findings.problem, np.random.default_rng([seed, 7])
     labeled = rng.permutation(np.flatnonzero(problem.labeled))
-    # Only a label that was held out has outputs of a model that did not see it.
-    held = (findings.unseen_outputs[labeled] != findings.outputs[labeled]).any(axis=1)
+    # The run's own model is a witness only for the labels that were held out, so those go first.
+    held = np.isin(labeled, findings.held_out_rows)
     order = np.argsort(~held, kind="stable")[:_MOST_LABELS]
     labeled, held = labeled[order], held[order]
     others = rng.choice(len(problem.y), min(len(problem.y), _UNLABELED), replace=False)
 
     likely, doubt = problem.y[labeled], np.zeros(len(labeled))
-    for block in np.array_split(np.arange(len(labeled)), -(-len(labeled) // _BLOCK)):
+    for block in np.array_split(np.arange(len(labeled)), math.ceil(len(labeled) / _BLOCK)):
         if len(block) >= _FEWEST_LABELS:
             rows = labeled[block]
-            x = _features(problem, np.append(rows, np.setdiff1d(others, rows)))
+            around = np.setdiff1d(others, rows)
+            x = _features(problem, np.append(rows, around))
             if isinstance(problem.task, Classification):
-                classes = problem.task.decide(findings.outputs[np.setdiff1d(others, rows)])
+                classes = problem.task.decide(findings.outputs[around])
                 found = _of_classes(findings, rows, held[block], x, classes)
             else:
                 found = _of_values(findings, rows, held[block], x[: len(rows)])

@@ -97,10 +97,8 @@ def _classes(
     seed: int,
 ) -> tuple[Trust, Basis]:
     # The bound is on the decisions, so its margins are those of the decision rule.
-    held, logits = (
-        dataclasses.replace(held, outputs=task.scores(held.outputs)),
-        task.scores(outputs),
-    )
+    held = dataclasses.replace(held, outputs=task.scores(held.outputs))
+    logits = task.scores(outputs)
     everywhere = np.ones(len(logits), bool)
     class_weights = _sample(problem, held, logits, everywhere).class_weights()
     trust, covered, found = _survey(problem, class_weights, seed)
@@ -132,11 +130,13 @@ def _by_class(
     """How many of the `unlabeled` rows get each class, and how many of those are trusted."""
     predicted, sure = task.decide(outputs), trust.is_sure(task.scores(outputs))
     bounds = trust.arrays.get("thresholds", np.full(task.num_outputs, np.inf))
+    predictions = np.bincount(predicted[unlabeled], minlength=task.num_outputs)
+    trusted = np.bincount(predicted[unlabeled & covered & sure], minlength=task.num_outputs)
     return [
         {
             "class": label,
-            "predictions": int(np.sum(unlabeled & (predicted == index))),
-            "trusted": int(np.sum(unlabeled & covered & sure & (predicted == index))),
+            "predictions": int(predictions[index]),
+            "trusted": int(trusted[index]),
             "threshold": float(bound) if np.isfinite(bound) else None,
         }
         for index, (label, bound) in enumerate(zip(task.classes, bounds, strict=True))
@@ -160,13 +160,11 @@ def _survey(problem: Problem, class_weights: NDArray, seed: int) -> tuple[Trust,
 def _sample(problem: Problem, held: HeldOut, logits: NDArray, among: NDArray) -> thresholds.Sample:
     """The held-out and the unlabeled rows that are `among` some rows."""
     rows, pool = held.rows[among[held.rows]], among & ~problem.labeled
-    lone, sampled = problem.labeled.copy(), problem.sampled.sum()
-    lone[lone] = folds.confined(problem.y[lone], problem.groups[lone])
     return thresholds.Sample(
         logits=held.outputs[among[held.rows]],
         labels=problem.y[rows],
         weights=groups.weights(problem.groups[rows]),
-        unseen=groups.count(problem.groups[lone & problem.sampled]) * len(held.rows) / sampled,
+        unseen=folds.lone_share(problem, problem.sampled) * groups.count(problem.groups[held.rows]),
         pool=logits[pool],
         pool_weight=coverage.independent_share(problem.groups[pool]),
         pool_shares=held.shares,

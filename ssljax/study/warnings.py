@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from ssljax.data.problem import Problem
 from ssljax.data.tasks import Classification
 from ssljax.run.history import History
+from ssljax.study import folds
 from ssljax.study.resemblance import Resemblance
 from ssljax.study.trust import Basis
 
@@ -35,18 +36,14 @@ def find(problem: Problem, history: History, outputs: NDArray, basis: Basis) -> 
 
 
 def unseen_classes(problem: Problem) -> list[str]:
-    """Held-out labels leave out the classes that have one label, and those that have none.
-
-    The share of the former among the labels estimates that of the latter among the rows (Good
-    1953).
-    """
-    counts = np.bincount(problem.strata[problem.labeled])
-    lone = counts[problem.strata[problem.sampled]] == 1
-    if lone.sum() < 2 or lone.mean() < _MANY_LONE_LABELS:
+    """Held-out labels leave out the classes that have one label, and those that have none."""
+    classes = len(np.unique(problem.y[folds.lone_labels(problem) & problem.sampled]))
+    share = folds.lone_share(problem, problem.sampled)
+    if classes < 2 or share < _MANY_LONE_LABELS:
         return []
     return [
-        f"The held-out score is too high: it leaves out the {lone.sum():,} classes that have only "
-        f"one label. If the labels were drawn at random, about {lone.mean():.0%} of the rows are "
+        f"The held-out score is too high: it leaves out the {classes:,} classes that have only "
+        f"one label. If the labels were drawn at random, about {share:.0%} of the rows are "
         "of classes that have no label yet, and the model gets those wrong. Label more rows."
     ]
 

@@ -7,7 +7,8 @@ from scipy import optimize
 
 import problems
 from ssljax.data.checks import Why
-from ssljax.study import label_next, samples, suspects
+from ssljax.data.mapped import Mapped
+from ssljax.study import folds, label_next, samples, suspects
 
 NOISE = np.random.default_rng(0).normal(size=(1000, 2))
 
@@ -45,9 +46,27 @@ def test_a_chosen_label_is_no_evidence_and_does_not_give_its_group_away():
     assert sorted(hidden) == sorted([*drawn.folds[0], *drawn.folds[0] + 40])
 
 
-def suspects_of(x, y, outputs, **options):
+def test_each_sample_of_a_large_file_has_a_bounded_number_of_values(monkeypatch):
+    monkeypatch.setattr(samples, "_MOST_STREAMED_VALUES", 100)
+    problem = problems.problem(NOISE, np.where(np.arange(1000) < 500, np.arange(1000) % 2, -1))
+    drawn = samples.draw(replace(problem, x=Mapped(NOISE, (2,))), num_folds=5, most=1000, seed=0)
+    assert np.bincount(problem.labeled[drawn.pool]).tolist() == [50, 50]
+    assert len(drawn.folds) == 2 and max(map(len, drawn.folds)) <= 50
+
+
+def test_a_class_whose_labels_are_all_in_one_group_has_one_label():
+    problem = problems.problem(NOISE[:9], [0, 0, 0, 1, 1, 2, 3, 3, -1])
+    problem = replace(problem, groups=np.array([0, 1, 2, 3, 3, 4, 5, 6, 7]))
+    assert np.flatnonzero(folds.lone_labels(problem)).tolist() == [3, 4, 5]
+    assert folds.lone_share(problem, problem.labeled) == pytest.approx(2 / 7)
+    assert folds.lone_share(problem, np.arange(9) < 5) == pytest.approx(1 / 4)
+
+
+def suspects_of(x, y, outputs, held_out_rows=(), **options):
     problem = problems.problem(x, y)
-    findings = SimpleNamespace(problem=problem, outputs=outputs, unseen_outputs=outputs)
+    findings = SimpleNamespace(
+        problem=problem, outputs=outputs, unseen_outputs=outputs, held_out_rows=held_out_rows
+    )
     return suspects.find(findings, seed=0, **options)
 
 
@@ -61,6 +80,13 @@ def test_wrong_labels_are_found_though_the_model_has_learned_them(blobs, wrong):
     assert sorted(found.rows) == wrong[:3]
     assert found.likely.tolist() == truth[found.rows].tolist()
     assert found.doubt.tolist() == sorted(found.doubt, reverse=True)
+
+
+def test_a_model_that_never_saw_the_labels_is_a_witness_as_it_is_under_strict_trust():
+    truth = np.arange(100) % 2  # The features say nothing of it.
+    y = np.where(np.arange(100) == 7, 0, truth)
+    found = suspects_of(NOISE[:100], y, 9 * np.eye(2)[truth], held_out_rows=np.arange(100))
+    assert found.rows.tolist() == [7]
 
 
 def test_a_value_with_its_decimal_point_astray_is_found():
