@@ -50,7 +50,7 @@ class Quadratic(FittedOnHost):
         """What the `kernel` multiplies."""
         z = x @ variables["axes"] if "axes" in variables else x
         first, second = variables["pairs"]
-        return np.hstack([z, z[:, first] * z[:, second]])
+        return np.hstack([z, z.take(first, axis=1) * z.take(second, axis=1)])
 
     def predict(self, variables: PyTree, x: Rows) -> Rows:
         return self.features(variables, x) @ variables["kernel"] + variables["bias"]
