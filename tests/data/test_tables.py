@@ -9,6 +9,7 @@ import pytest
 import xlsxwriter
 
 from ssljax.data import limits
+from ssljax.data.tables import files
 from ssljax.types import InputError
 
 HEADER = ["id", "size", "town", "seen", "label"]
@@ -216,6 +217,24 @@ def test_a_word_that_often_stands_among_many_numbers_is_named(load):
 def test_the_columns_are_listed_below_a_nameless_index(load):
     with pytest.raises(InputError, match="'a', 'b', 'target'"):
         load(",a,b,target\n0,1.5,2,x\n1,2.5,3,y\n")
+
+
+def test_a_class_with_the_name_of_its_column_is_not_taken_for_the_header(load):
+    table = load(",v,spam\n0,1.5,ham\n1,2.5,spam\n2,4.5,ham\n", label_column="spam")
+    assert (table.x.tolist(), table.y.tolist()) == ([[1.5], [2.5], [4.5]], [0, 1, 0])
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_rows_are_numbered_as_an_editor_shows_them(tables, end):
+    lines = ["Title", "", "v,label", '1, "a', 'b"', "--,--", '15" ,c, ,', " ", "3", " Sum: ,"]
+    cells = files.read(tables.write(end.join(lines)), ["label"])
+    assert cells.frame.rows() == [("1", f"a{end}b"), ('15"', "c"), ("3", "")]
+    assert cells.lines == [5, 7, 9]
+    assert cells.notes[1:] == [
+        "without 1 row above the header",
+        "without the totals in row 10",
+        "without 3 empty rows",
+    ]
 
 
 def workbook(*sheets):

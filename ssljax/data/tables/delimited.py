@@ -20,10 +20,12 @@ _CODE_PAGES = (
     *("cp874", "cp932", "cp949", "gb18030", "big5"),
 )
 _PIECES = re.compile(r'[,;\t|"]')
-_STRAY_QUOTE = re.compile(r'(^|\t)"[^\t\n]*[^"\t\r\n](\t|\r?$)', re.MULTILINE)
+# A cell between tabs that begins with a quote, and does not end in one.
+_STRAY_QUOTE = re.compile(r'"(?<![^\t\n]")[^\t\n]*[^"\t\r\n](\t|\r?$)', re.MULTILINE)
 _QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"(?=[ \t]*\r?$)', re.MULTILINE)
+# Another code page must beat Windows-1252 by this factor and this margin.
 _LIKELIER, _NEGLIGIBLE = 1.5, 0.001
-_TOP = 20_000
+_TOP = 20_000  # The characters in which the separator is looked for.
 
 # A row's number as the user's editor or spreadsheet shows it, and its cells.
 Row = tuple[int, list[str]]
@@ -95,26 +97,31 @@ def _is_rectangle(top: str, separator: str) -> bool:
 
 def rows(text: str, separator: str, path: Path) -> Iterator[Row]:
     """The cells of each row, with quotes removed."""
-    if separator == "\t":
-        # Many programs write tabs without quoting, and a cell of text may then begin with a quote.
-        tabs = (line.count("\t") for line in io.StringIO(text) if line.strip())
-        unquoted = bool(_STRAY_QUOTE.search(text)) and len(set(tabs)) == 1
-    else:
-        unquoted = not separator and '\n"' in _QUOTED.sub("", text)
     reader = csv.reader(
-        io.StringIO(text, newline=""),
+        # A StringIO would take four bytes for each character.
+        io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline=""),
         delimiter=separator or "\x1f",
-        quoting=csv.QUOTE_NONE if unquoted else csv.QUOTE_MINIMAL,
+        quoting=csv.QUOTE_NONE if _quotes_are_text(text, separator) else csv.QUOTE_MINIMAL,
         skipinitialspace=True,
         strict=True,
     )
     # A cell may hold a whole document. The limit is global, so it is put back.
     limit = csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     try:
-        yield from ((reader.line_num, row) for row in reader)
+        for row in reader:
+            yield reader.line_num, row
     except csv.Error as error:
         raise InputError(
             f"{path}, line {reader.line_num}: {error}. Check the quotes up to that line."
         ) from error
     finally:
         csv.field_size_limit(limit)
+
+
+def _quotes_are_text(text: str, separator: str) -> bool:
+    """Many programs write tabs, or one column, unquoted, though a cell may begin with a quote."""
+    if not separator:
+        return '\n"' in _QUOTED.sub("", text)
+    if separator != "\t" or not _STRAY_QUOTE.search(text):
+        return False
+    return len({line.count("\t") for line in text.split("\n") if line.strip()}) == 1

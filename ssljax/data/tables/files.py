@@ -1,9 +1,8 @@
 """Reads a CSV, TSV, xlsx or Parquet file as cells, and finds its header."""
 
 import dataclasses
-import itertools
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import polars as pl
@@ -15,8 +14,10 @@ from ssljax.data.tables.delimited import Row
 from ssljax.types import InputError
 
 _HEADER_ROWS = 50
-_CHUNK_ROWS = 20_000
-_TOTALS = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
+# Each row is kept as one string, which Polars splits. Python would take long over single cells.
+_BETWEEN = "\0"  # No cell holds it.
+_BLANK_OR_RULED = f"-=_` \t\xa0{_BETWEEN}"
+_TOTALS = re.compile(r"[\s\0]*((grand )?totals?|sum):?\s*(\0|$)", re.IGNORECASE)
 
 
 def read(path: Path, wanted: Collection[str], encoding: str | None = None) -> Cells:
@@ -40,69 +41,79 @@ def read(path: Path, wanted: Collection[str], encoding: str | None = None) -> Ce
         rows, note = delimited.rows(text, separator, path), encoding
         if separator:
             note += f", separated by {delimited.SEPARATORS[separator]}"
-    return dataclasses.replace(_under_header(path, names, rows, [note]), separator=separator)
+    return dataclasses.replace(_under_header(path, names, rows, note), separator=separator)
 
 
-def _under_header(path: Path, names: set[str], rows: Iterable[Row], notes: list[str]) -> Cells:
-    skipped: list[str] = []
-    rows = _filled(rows, skipped)
-    top = list(itertools.islice(rows, _HEADER_ROWS))
-    if len(top) < 2:
+def _under_header(path: Path, names: set[str], rows: Iterable[Row], note: str) -> Cells:
+    numbers, lines, skipped = _filled(rows, path)
+    if len(lines) < 2:
         raise InputError(f"{path} is empty, or holds only a header.")
-    fits = [(len(names & set(map(fold, row))), sum(map(bool, row))) for _, row in top]
-    named, fullest = max(fits)
-    if not named and fullest > 2:
-        fullest -= 1  # With no name to go by, allow for the nameless index of pandas and R.
-    start = next(number for number, fit in enumerate(fits) if fit >= (named, fullest))
-    header = top[start][1]
-    require_within(sum(map(bool, header)), "columns", path)
-
-    chunks: list[pl.DataFrame] = []
-    lines: list[int] = []
-    rows = itertools.chain(top[start + 1 :], rows)
-    while chunk := list(itertools.islice(rows, _CHUNK_ROWS)):
-        for number, row in chunk:
-            # Rows that end in empty cells are often saved without them. A lone cell is a remark.
-            if any(row[len(header) :]) or len(row) == 1 < len(header) - 1:
-                raise InputError(
-                    f"{path}, row {number} has {len(row)} cells, and the header {len(header)}. "
-                    "Quote any cell that holds the separator, and remove any remark."
-                )
-        lines += [number for number, _ in chunk]
-        require_within(len(lines), "rows", path)
-        columns = itertools.zip_longest(header, *(row for _, row in chunk), fillvalue="")
-        kept = itertools.islice(columns, len(header))
-        chunks.append(pl.DataFrame({str(i): list(column[1:]) for i, column in enumerate(kept)}))
-    if not chunks:
-        raise InputError(f"{path} has no rows below its header, row {top[start][0]}.")
+    fits = [_fit_as_header(_split(line), names) for line in lines[:_HEADER_ROWS]]
+    start = fits.index(max(fits))
+    if start == len(lines) - 1:
+        raise InputError(f"{path} has no rows below its header, row {numbers[start]}.")
     if start:
         skipped.insert(0, f"{_count(start, 'row')} above the header")
-    notes = notes + [f"without {what}" for what in skipped]
-    return Cells(str(path), _named(pl.concat(chunks), header, path), lines, notes)
+    header, numbers, lines = _split(lines[start]), numbers[start + 1 :], lines[start + 1 :]
+    require_within(sum(map(bool, header)), "columns", path)
+    _require_width(len(header), numbers, lines, path)
+
+    places = [str(place) for place in range(len(header))]
+    frame = pl.Series(lines).str.split(_BETWEEN).list.to_struct(fields=places).struct.unnest()
+    frame = frame.select(pl.all().str.strip_chars().fill_null(""))
+    notes = [note, *(f"without {what}" for what in skipped)]
+    return Cells(str(path), _named(frame, header, path), numbers, notes)
 
 
-def _filled(rows: Iterable[Row], skipped: list[str]) -> Iterator[Row]:
-    """Leaves out empty rows, ruled lines and a last row of totals, and lists them in `skipped`."""
+def _filled(rows: Iterable[Row], path: Path) -> tuple[list[int], list[str], list[str]]:
+    """Leaves out empty rows, ruled lines and a last row of totals.
 
-    def is_total(row: list[str]) -> bool:
-        return bool(_TOTALS.fullmatch(next(filter(None, row), "")))
-
-    last, empty, totals = None, 0, 0
+    Returns:
+        The number of each other row, its joined cells, and phrases for what was left out.
+    """
+    numbers: list[int] = []
+    lines, skipped, empty = [], [], 0
     for number, row in rows:
-        if not "".join(row).strip("-=_` \t\xa0"):
+        line = _BETWEEN.join(row)
+        if line.strip(_BLANK_OR_RULED):
+            require_within(len(numbers), "rows", path)  # The header does not count.
+            numbers.append(number)
+            lines.append(line)
+        else:
             empty += 1
-            continue
-        if last:
-            yield last
-        last = number, [cell.strip() for cell in row]
-        totals += is_total(last[1])
-    # Where other rows begin with the same word, it is a category.
-    if last and totals == 1 and is_total(last[1]) and "" in last[1]:
-        skipped.append(f"the totals in row {last[0]}")
-    elif last:
-        yield last
+    if lines and _ends_in_totals(lines):
+        lines.pop()
+        skipped.append(f"the totals in row {numbers.pop()}")
     if empty:
         skipped.append(_count(empty, "empty row"))
+    return numbers, lines, skipped
+
+
+def _ends_in_totals(lines: list[str]) -> bool:
+    """Where other rows begin with a word such as "Total" too, it is a category."""
+    *others, last = lines
+    return bool(_TOTALS.match(last)) and "" in _split(last) and not any(map(_TOTALS.match, others))
+
+
+def _split(line: str) -> list[str]:
+    return [cell.strip() for cell in line.split(_BETWEEN)]
+
+
+def _fit_as_header(row: list[str], names: set[str]) -> tuple[int, int]:
+    """How many of the `names` a row has, and how many columns it names."""
+    # The first always counts, since pandas and R leave their index without a name.
+    return len(names.intersection(map(fold, row))), 1 + sum(map(bool, row[1:]))
+
+
+def _require_width(width: int, numbers: list[int], lines: list[str], path: Path) -> None:
+    """Rows that end in empty cells are often saved without them. A lone cell is a remark."""
+    for number, line in zip(numbers, lines, strict=True):
+        count = line.count(_BETWEEN) + 1
+        if (count > width and any(_split(line)[width:])) or (count == 1 and width > 2):
+            raise InputError(
+                f"{path}, row {number} has {_count(count, 'cell')}, and the header {width}. "
+                "Quote any cell that holds the separator, and remove any remark."
+            )
 
 
 def _named(frame: pl.DataFrame, header: list[str], path: Path) -> pl.DataFrame:
