@@ -23,6 +23,7 @@ _MEASUREMENT_NAME = re.compile(r"\b(age|year|date|time|timestamp)s?\b")
 _TIMES = ((1800, 2100), (1.3e9, 2e9), (1.3e12, 2e12))
 _MOST_ROWS_AN_ID, _FEW_IDS = 5, 20
 _CODE = r"^(?<before>.*?)(?<number>[0-9]{1,18})(?<after>[^0-9]*)$"
+_DECIMAL = re.compile(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?")
 _LEAST_DISTINCT = 0.9
 _SHORTEST_RUN = 12
 _CHANCE = 1e-5
@@ -41,14 +42,14 @@ def numbers_the_rows(cells: pl.Series) -> bool:
     that repeat less often than measurements of their range would by chance. That stays true
     when rows are sorted or dropped.
     """
-    distinct, name = cells.n_unique(), _words(cells.name)
-    if distinct < 2 or cells.dtype.is_temporal():
-        return False
+    name = _words(cells.name)
     named = _ID_NAME.fullmatch(name)
+    if not named and (_has_decimals(cells) or _MEASUREMENT_NAME.search(name)):
+        return False
+    if cells.dtype.is_temporal() or (distinct := cells.n_unique()) < 2:
+        return False
     if named and distinct == len(cells) and _are_codes(cells):
         return True
-    if not named and (cells.dtype.is_float() or _MEASUREMENT_NAME.search(name)):
-        return False
     # An id is still one where rows were copied, or a customer has a few.
     many_ids = "id" in name.split() and distinct > max(len(cells) / _MOST_ROWS_AN_ID, _FEW_IDS)
     if not many_ids and distinct < _LEAST_DISTINCT * len(cells):
@@ -67,6 +68,11 @@ def _words(name: str) -> str:
     return fold(re.sub(r"(?<=[a-z])(?=[A-Z])|[-.](?=\w)", " ", name))
 
 
+def _has_decimals(cells: pl.Series) -> bool:
+    """Whether the first cell is a number with a decimal mark."""
+    return cells.dtype.is_float() or bool(_DECIMAL.fullmatch(str(cells[0])))
+
+
 def _are_codes(cells: pl.Series) -> bool:
     """Whether the cells are single words, and no numbers."""
     words = values.text(cells)
@@ -78,7 +84,7 @@ def _whole_numbers(cells: pl.Series) -> NDArray[np.int64] | None:
     whole = cells.cast(pl.Int64, strict=False)
     if not whole.has_nulls():
         return whole.to_numpy()
-    if cells.dtype != pl.String or re.fullmatch(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?", cells[0]):
+    if cells.dtype != pl.String or _has_decimals(cells):
         return None
     # The first cells rule out most columns, at a fraction of the cost.
     for some in (cells.head(_SHORTEST_RUN), cells):

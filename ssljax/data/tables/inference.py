@@ -56,7 +56,7 @@ def infer(
         filled = cells.filter(~values.missing(cells))
         if filled.is_empty():
             unused[cells.name] = "it is empty"
-        elif len(filled) == len(cells) and filled.n_unique() == 1:
+        elif len(filled) == len(cells) and _has_at_most(filled, 1):
             unused[cells.name] = "it has one value"
         elif len(filled) > (1 - _STRAY_SHARE) * len(cells) and counters.numbers_the_rows(filled):
             unused[cells.name] = COUNTER
@@ -103,7 +103,7 @@ def settle_number(
     table: Cells, cells: pl.Series, guess: Column, table_mark: str
 ) -> tuple[Column, NDArray[np.float64]]:
     """The column with its decimal mark, and its numbers, with NaN for any other cell."""
-    if cells.n_unique() <= MOST_CODES:
+    if _has_at_most(cells, MOST_CODES):
         filled = cells.unique()
         if values.are_answers(values.codes(filled.filter(~values.missing(filled))).to_list()):
             guess = dataclasses.replace(guess, answers=("0", "1"))
@@ -122,6 +122,11 @@ def settle_number(
 
 def _sample(cells: pl.Series) -> pl.Series:
     return cells.gather_every(len(cells) // _SAMPLE + 1)
+
+
+def _has_at_most(cells: pl.Series, distinct: int) -> bool:
+    """Whether the cells have so few different values. The first ones rule out most columns."""
+    return all(some.n_unique() <= distinct for some in (cells.head(2 * distinct + 8), cells))
 
 
 def _mostly(parse: Callable[[pl.Series], NDArray], sample: pl.Series) -> bool:
@@ -194,7 +199,7 @@ def _likely_mark(cells: pl.Series, separator: str, table_mark: str) -> str:
 
 def _settle(cells: pl.Series, guess: Column, date_order: str) -> Column:
     """Completes the guess at a column that holds no numbers."""
-    if guess.kind == ColumnKind.CATEGORY and cells.n_unique() <= MOST_CODES:
+    if guess.kind == ColumnKind.CATEGORY and _has_at_most(cells, MOST_CODES):
         terms = sorted(set(values.folded(cells.unique())))
         return dataclasses.replace(guess, answers=values.answers_among(terms))
     if guess.kind == ColumnKind.DATE:
