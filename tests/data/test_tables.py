@@ -104,6 +104,7 @@ def test_typed_files_read_as_the_clean_one(load, suffix):
         (["-1", "NA", "1", "NA", "0"], ["-1", "0", "1"], [0, -1, 2, -1, 1]),
         (["EU", "NA", "AS", "", "NA"], ["AS", "EU", "NA"], [1, 2, 0, -1, 2]),
         (["None", "mild", "bad", "None", "None"], ["None", "bad", "mild"], [0, 2, 1, 0, 0]),
+        (["bénin", "be\u0301nin", "malin", "", ""], ["bénin", "malin"], [0, 0, 1, -1, -1]),
         (["1.0", "", "2.0", "NaN", "1"], ["1.0", "2.0"], [0, -1, 1, -1, 0]),
     ],
 )
@@ -318,6 +319,13 @@ def test_another_code_page_is_refused_until_it_is_named(load, encoding, towns):
 def test_western_words_need_no_encoding(load, word):
     content = text([[i / 7, [word, "x"][i % 2]] for i in range(40)], ["v", "label"])
     assert word in load(content.encode("cp1252")).names
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_control_character_raises_no_library_s_warning(load):
+    assert load("v,label\n1.5,a\x7f\n2.5,b\n").names == ["a\x7f", "b"]
+    with pytest.raises(InputError, match="is empty"):
+        load("\x7f")
 
 
 def test_groups_are_numbered_and_never_learned_from(tables):

@@ -21,7 +21,12 @@ _GAP = re.compile(r"n/?a|<na>|#n/a|null|\\n|\?", re.IGNORECASE)
 
 @dataclasses.dataclass(frozen=True)
 class Classes:
-    """`names` are as typed. `index` has the class of each label's code, or -1 for a marker."""
+    """The classes of a label column.
+
+    Attributes:
+        names: The classes, as they were typed.
+        index: The class of each label, as `_codes` spells it. A marker of unlabeled rows has -1.
+    """
 
     names: list[labels.Label]
     index: dict[str, int]
@@ -29,8 +34,8 @@ class Classes:
     @classmethod
     def of(cls, column: pl.Series) -> Self:
         distinct = values.text(column).unique().sort()
-        typed = dict(zip(values.codes(distinct), distinct, strict=True))
-        markers = _markers(values.codes(column), set(typed))
+        typed = dict(zip(_codes(distinct), distinct, strict=True))
+        markers = _markers(_codes(column), set(typed))
         codes = [code for code in typed if code not in markers]
         codes.sort(key=int if all(map(_is_whole, codes)) else str)
         names: list[labels.Label] = [typed[code] for code in codes]
@@ -40,7 +45,7 @@ class Classes:
         return cls(names, index)
 
     def encode(self, table: Cells, column: pl.Series) -> NDArray:
-        y = values.codes(column).replace_strict(self.index, default=None, return_dtype=pl.Int32)
+        y = _codes(column).replace_strict(self.index, default=None, return_dtype=pl.Int32)
         if y.has_nulls():
             raise InputError(
                 f"{table.place(column, y.is_null().arg_true()[0])}, a class that no training row "
@@ -68,8 +73,16 @@ class Classes:
         return lines
 
 
+def _codes(column: pl.Series) -> pl.Series:
+    """One spelling for labels that are the same: 1 and 1.0, or é as one character and as two."""
+    return values.codes(column).str.normalize("NFC")
+
+
 def _markers(column: pl.Series, codes: set[str]) -> set[str]:
-    """Blanks always. `NA` and a -1 among numbers only where no blank does their job."""
+    """The labels that mark an unlabeled row.
+
+    Blanks always do. `NA`, and a -1 among numbers, do only in a column without blanks.
+    """
     blanks, filled = not codes.isdisjoint(_BLANK), codes.difference(_BLANK)
     gaps = {code for code in filled if _GAP.fullmatch(code)}
     numbers = all(map(_is_whole, filled - gaps))
@@ -82,7 +95,9 @@ def _markers(column: pl.Series, codes: set[str]) -> set[str]:
             f"The column {column.name!r} has gaps, and -1 in most rows. If -1 means unlabeled, "
             "use only one of the two. If it is a class, give it a name."
         )
-    return {*_BLANK, *gaps} | (set() if numbers and (blanks or len(filled) == 2) else {"-1"})
+    if numbers and (blanks or len(filled) == 2):  # Then -1 is a class, as in -1 and 1.
+        return {*_BLANK, *gaps}
+    return {*_BLANK, *gaps, "-1"}
 
 
 def _is_whole(code: str) -> bool:

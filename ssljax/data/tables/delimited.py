@@ -37,7 +37,7 @@ def decode(path: Path, encoding: str | None) -> tuple[str, str]:
     if encoding is None:
         guess = chardet.detect(raw, max_bytes=len(raw) or 1, include_encodings=_ENCODINGS)
         encoding = guess["encoding"] or "utf-8"
-        if encoding.lower() in (_WESTERN.lower(), "cp1252") and b"\0" not in raw:
+        if encoding.lower() in (_WESTERN.lower(), "cp1252"):
             _require_western(raw, path)
     try:
         text = raw.decode(encoding).removeprefix("\ufeff")
@@ -56,6 +56,8 @@ def _require_western(raw: bytes, path: Path) -> None:
     Only the cells with other bytes than ASCII are judged, since numbers drown them out. The
     likeliest code page is too often wrong to be used without asking.
     """
+    if raw.isascii() or b"\0" in raw:  # Every code page agrees, or the file is no text.
+        return
     cells = dict.fromkeys(c for c in re.split(rb'[,;\t\r\n"]', raw) if not c.isascii())
     words = b" ".join(cells)
     guesses = chardet.detect_all(words, ignore_threshold=True, include_encodings=_CODE_PAGES)
