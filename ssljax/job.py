@@ -33,9 +33,18 @@ _BLENDED_KINDS = (Kind.VECTORS, Kind.EMBEDDINGS)
 _T = TypeVar("_T")
 
 
-def _flag(default: _T, meaning: str, positional: bool = True) -> _T:
+def _flag(default: _T, meaning: str) -> _T:
     """Declares a field that is also a flag of `ssljax train`, with `meaning` as its help."""
-    return dataclasses.field(default=default, metadata={"help": meaning}, kw_only=not positional)
+    return dataclasses.field(default=default, metadata={"help": meaning})
+
+
+def _as_tuple(items: Any) -> tuple[str, ...]:
+    """Takes a list, one path, or a text whose items are separated by commas."""
+    if isinstance(items, str):
+        items = items.split(",")
+    elif isinstance(items, os.PathLike):
+        items = [items]
+    return tuple(filter(None, map(str, items)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,46 +78,45 @@ class Job:
     """
 
     data: str = _flag("digits", f"{sources.SOURCES}.")
+    _: dataclasses.KW_ONLY
     data_dir: str = _flag(DEFAULT_DATA_DIR, "Where named data sets are kept.")
     test_data: str | None = _flag(None, "Labeled rows to test on, of the same kind as `data`.")
     label_column: str = _flag("label", "In a table. A blank label means unlabeled.")
     more_labels: Sequence[str] = _flag(
-        (), "Filled-in copies of label_next.csv or suspect_labels.csv, of all rounds.", False
+        (), "Filled-in copies of label_next.csv or suspect_labels.csv, of all rounds."
     )
     id_column: str | None = _flag(None, "In a table: copied, never learned from. Default: id.")
     group_column: str | None = _flag(
-        None, "In a table: rows that share its value stay on one side of every split.", False
+        None, "In a table: rows that share its value stay on one side of every split."
     )
     category_columns: Sequence[str] = _flag((), "In a table: codes that look like numbers.")
     encoding: str | None = _flag(None, "Of a CSV file, where it cannot be detected.")
-    date_order: str | None = _flag(None, "dmy or mdy, for dates that could be either.", False)
-    kind: str = _flag("auto", f"What an array or a folder holds: auto, {', '.join(KINDS)}.", False)
-    task: str = _flag("auto", "auto, classification or regression.", False)
+    date_order: str | None = _flag(None, "dmy or mdy, for dates that could be either.")
+    kind: str = _flag("auto", f"What an array or a folder holds: auto, {', '.join(KINDS)}.")
+    task: str = _flag("auto", "auto, classification or regression.")
     metric: str = _flag(
-        "auto", f"What to do well at, for classes: auto, {', '.join(metrics.OF_CLASSES)}.", False
+        "auto", f"What to do well at, for classes: auto, {', '.join(metrics.OF_CLASSES)}."
     )
-    encoder: str = _flag("auto", "auto, none, a Hugging Face name or a local folder.", False)
-    finetune: int = _flag(0, "Train this many of the pretrained encoder's last blocks.", False)
+    encoder: str = _flag("auto", "auto, none, a Hugging Face name or a local folder.")
+    finetune: int = _flag(0, "Train this many of the pretrained encoder's last blocks.")
     labels: int | None = _flag(
         None, "Keep this many, balanced by class. Default: all, or 50 for digits."
     )
     unlabeled: int | None = _flag(None, "Use at most this many unlabeled rows.")
     imbalance: float | None = _flag(
-        None, "For benchmarks: a long tail of this ratio, in the labels and the pool.", False
+        None, "For benchmarks: a long tail of this ratio, in the labels and the pool."
     )
-    open_set: int = _flag(0, "For benchmarks: this many classes only in the unlabeled rows.", False)
+    open_set: int = _flag(0, "For benchmarks: this many classes only in the unlabeled rows.")
     validation: int | tuple[Any, Any] | None = _flag(
         None, "For tuning: test on this many held-out training rows."
     )
-    validate_every: int | None = _flag(
-        None, "Score the `validation` rows every so many steps.", False
-    )
+    validate_every: int | None = _flag(None, "Score the `validation` rows every so many steps.")
     method: str = _flag("auto", "One from `ssljax methods`, or your own as package.module:name.")
     model: str | nn.Module | tuple[Callable, Callable] | None = _flag(
         None, f"One of {', '.join(models.MODELS)}. Each method has a default."
     )
     optimizer: optax.GradientTransformation | None = None
-    initial_weights: Any = _flag(None, "Start from the model in this earlier workdir.", False)
+    initial_weights: Any = _flag(None, "Start from the model in this earlier workdir.")
     preset: str = _flag("default", f"The defaults to use: {', '.join(recipes.PRESETS)}.")
     augment: str | Callable | tuple[Callable, Callable] = _flag(
         "default", "default (by the kind of data), photo (mild), randaugment or none."
@@ -123,23 +131,25 @@ class Job:
     )
     strict_trust: bool = _flag(False, "Set labels aside, to make that bound exact.")
     workdir: str | None = _flag(None, "The same job resumes here. Default: a new folder in runs/.")
-    tensorboard: bool = _flag(False, "Also write the log to the workdir for TensorBoard.", False)
-    on_record: Callable[[dict[str, Any]], object] | None = dataclasses.field(
-        default=None, kw_only=True
-    )
+    tensorboard: bool = _flag(False, "Also write the log to the workdir for TensorBoard.")
+    on_record: Callable[[dict[str, Any]], object] | None = None
     stored_settings: Mapping[str, Value] | None = dataclasses.field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         for name in ("data", "data_dir", "test_data", "encoder", "workdir"):
             if isinstance(path := getattr(self, name), os.PathLike):
                 object.__setattr__(self, name, os.fspath(path))
-        if isinstance(self.category_columns, str):
-            object.__setattr__(self, "category_columns", self.category_columns.split(","))
+        for name in ("category_columns", "more_labels"):
+            object.__setattr__(self, name, _as_tuple(getattr(self, name)))
         object.__setattr__(self, "model", as_module(self.model))
-        more: Any = self.more_labels
-        paths = more.split(",") if isinstance(more, str) else more
-        paths = [paths] if isinstance(paths, os.PathLike) else paths
-        object.__setattr__(self, "more_labels", tuple(filter(None, map(os.fspath, paths))))
+        self._require_valid()
+
+    def _require_valid(self) -> None:
+        if not isinstance(self.data, str):
+            raise InputError(
+                "`data` takes a path or the name of a data set. For rows in memory, use "
+                "SemiSupervisedClassifier or SemiSupervisedRegressor."
+            )
         if self.method != "auto":
             recipes.find(self.method)
         require_choice(self.task, ["auto", *TASKS], "`task`")
@@ -171,8 +181,8 @@ class Job:
 
     def read(self) -> Dataset:
         """The stage `read`: the rows of `data`, as their reader gives them."""
-        options = self._subset(ReadOptions, category_columns=tuple(self.category_columns))
-        dataset = originals.keep(sources.read(self.data, options), self.label_column)
+        dataset = sources.read(self.data, self._subset(ReadOptions))
+        dataset = originals.keep(dataset, self.label_column)
         if not self.more_labels:
             return dataset
         from ssljax.data import more_labels  # Only tables need Polars.
@@ -252,17 +262,14 @@ class Job:
 
     def questions(self, problem: Problem, own: bool) -> Questions:
         """What the stage `judge` is to answer. The user's `own` rows get trust by default."""
-        max_error = None
-        if self.initial_weights is not None:
-            return Questions(
-                self._why_no_baseline(problem), None, False, self.seed, holds_out=False
-            )
-        if self.max_error is None or isinstance(self.max_error, str):
-            if own or self.strict_trust:
-                max_error = DEFAULT_MAX_ERROR
-        elif self.max_error > 0:
-            max_error = self.max_error
-        return Questions(self._why_no_baseline(problem), max_error, self.strict_trust, self.seed)
+        holds_out = self.initial_weights is None
+        return Questions(
+            why_no_baseline=self._why_no_baseline(problem),
+            max_error=self._max_error(own) if holds_out else None,
+            strict=self.strict_trust,
+            seed=self.seed,
+            holds_out=holds_out,
+        )
 
     @property
     def choices(self) -> recipes.Choices:
@@ -272,10 +279,15 @@ class Job:
     def _monitor(self) -> Monitor:
         return Monitor(self.validate_every, self.on_record, self.tensorboard, self.workdir)
 
-    def _subset(self, cls: type[_T], **changes: Any) -> _T:
+    def _subset(self, cls: type[_T]) -> _T:
         """The dataclass `cls`, whose fields are among this job's."""
-        fields = {name: getattr(self, name) for name in cls.__annotations__}
-        return cls(**fields | changes)
+        return cls(**{name: getattr(self, name) for name in cls.__annotations__})
+
+    def _max_error(self, own: bool) -> float | None:
+        """The bound on the error among trusted predictions, or None if none is trusted."""
+        if self.max_error is None or isinstance(self.max_error, str):
+            return DEFAULT_MAX_ERROR if own or self.strict_trust else None
+        return self.max_error if self.max_error > 0 else None
 
     def _learner_trainer(self, problem: Problem) -> LearnerTrainer:
         choices = self.choices

@@ -223,6 +223,15 @@ def test_added_labels_of_an_array_are_neither_hidden_nor_held_out_if_chosen():
     assert problem.y[problem.chosen].tolist() == [1, 2]
 
 
+def test_the_encoding_of_a_form_can_be_named_though_the_data_is_no_table():
+    np.savez("a.npz", x=np.eye(15), y=["Москва", "Казань"] * 5 + [""] * 5)
+    save("a.csv", [{"row": 10, "label": "Казань"}], "cp1251")
+    job = {"data": "a.npz", "encoding": "cp1251"}
+    assert labels_of("a.csv", job=job)[:2] == ["Казань", None]
+    with pytest.raises(InputError, match="`encoding` has no effect"):
+        Job(**job).read()
+
+
 def test_an_array_of_faint_images_is_shown_in_full_contrast():
     x = np.tile(np.eye(4), (20, 1, 1)) * 0.01
     np.savez("a.npz", x=x, y=np.arange(20) % 2)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ssljax.data import kinds, labels, mapped, tasks
+from ssljax.data import kinds, labels, mapped, spelling, tasks
 from ssljax.data.dataset import Dataset, FeatureReader, ReadOptions
 from ssljax.data.kinds import Kind
 from ssljax.data.limits import require_within
@@ -103,8 +103,17 @@ def with_test_rows(dataset: Dataset[NDArray], rows: Any, y: Any) -> Dataset[NDAr
     written = labels.checked_labels(np.array(np.asarray(y).tolist()), len(x), name)
     if dataset.task == tasks.Regression.name:
         return dataclasses.replace(dataset, x_test=x, y_test=labels.as_values(written, name))
-    y_test = labels.encode(written, list(dataset.names or ()), name)
-    return dataclasses.replace(dataset, x_test=x, y_test=y_test)
+    classes = list(dataset.names or ())
+    if written.dtype.kind in "biuf" and all(isinstance(each, str) for each in classes):
+        written = _as_typed(written, classes)
+    return dataclasses.replace(dataset, x_test=x, y_test=labels.encode(written, classes, name))
+
+
+def _as_typed(y: NDArray, classes: list[labels.Label]) -> NDArray:
+    """The classes of a table or a folder are text, so the label 1 stands for "1" or "1.0"."""
+    distinct, inverse = np.unique(y, return_inverse=True)
+    texts = [str(value) for value in distinct.tolist()]
+    return np.array([(spelling.matches(text, classes) or [text])[0] for text in texts])[inverse]
 
 
 def _require_finite(x: NDArray, name: str) -> None:
@@ -143,7 +152,7 @@ def _require_no_marker(y: NDArray) -> None:
 
 
 def kind_of(x: NDArray, named: str) -> Kind:
-    """The one place where the rank of an array says what it stands for."""
+    """The kind of `x`, checked if it is `named`. Only here does an array's rank decide it."""
     grid = x.ndim == 4
     if named == "auto":
         return kinds.of_images(x) if grid else Kind.VECTORS

@@ -30,6 +30,7 @@ class ReadOptions:
     id_column: str | None = None
     group_column: str | None = None
     category_columns: tuple[str, ...] = ()
+    more_labels: tuple[str, ...] = ()
     encoding: str | None = None
     date_order: str | None = None
     test_data: str | None = None

@@ -51,10 +51,13 @@ def require_enough(classes: Sequence[Label], where: str, advice: str) -> None:
 
 
 def encode(y: NDArray, classes: list[Label], name: str) -> NDArray[np.int32]:
-    """The index of each label in `classes`, and -1 for unlabeled rows."""
+    """The index of each label in `classes`, and -1 for unlabeled rows.
+
+    A value that is one of the `classes` marks no unlabeled row, even if it is -1.
+    """
     index: dict[Label | None, int] = {None: UNLABELED} | {c: i for i, c in enumerate(classes)}
     distinct, inverse = np.unique(y, return_inverse=True)
-    found = [_as_class(value) for value in distinct.tolist()]
+    found = [value if value in index else _as_class(value) for value in distinct.tolist()]
     if unknown := [c for c in found if c not in index]:
         raise InputError(
             f"{name} has the class {unknown[0]!r}, which no training row has. Label a training "

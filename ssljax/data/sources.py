@@ -26,23 +26,14 @@ SOURCES = (
 )
 _ARRAYS = (".npz", ".npy")
 _TABLES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".parquet")
-_TABLE_OPTIONS = (
-    "label_column",
-    "id_column",
-    "group_column",
-    "category_columns",
-    "encoding",
-    "date_order",
-)
+_TABLE_OPTIONS = ("label_column", "id_column", "group_column", "category_columns", "date_order")
 _DIGITS_LABELS = 50
 
 
 def read(source: str, options: ReadOptions | None = None) -> Dataset:
     """Reads the rows to train on from any of `SOURCES`."""
     options, form, path = options or ReadOptions(), _form(source), Path(source).expanduser()
-    for name in ["kind"] if form == "table" else _TABLE_OPTIONS:
-        if getattr(options, name) != getattr(ReadOptions, name):
-            raise InputError(f"`{name}` has no effect on the {form} in {source}. Leave it out.")
+    _require_no_idle_options(options, form, source)
     if form == "table":
         from ssljax.data.tables import reader  # Only tables need Polars.
 
@@ -58,6 +49,15 @@ def read(source: str, options: ReadOptions | None = None) -> Dataset:
     dataset = arrays.read(content, options)
     default_labels = _DIGITS_LABELS if source == "digits" else None
     return replace(dataset, own=path.suffix.lower() in _ARRAYS, default_labels=default_labels)
+
+
+def _require_no_idle_options(options: ReadOptions, form: str, source: str) -> None:
+    idle = ["kind"] if form == "table" else list(_TABLE_OPTIONS)
+    if form != "table" and not options.more_labels:  # Those files are tables, whatever the data is.
+        idle.append("encoding")
+    for name in idle:
+        if getattr(options, name) != getattr(ReadOptions, name):
+            raise InputError(f"`{name}` has no effect on the {form} in {source}. Leave it out.")
 
 
 def load_features(
@@ -100,11 +100,14 @@ def array_features(rows: Any, reader: FeatureReader | None) -> Features:
             "An array does not say which of the table's columns is which. Give this model a table "
             "file, a DataFrame or a list of dictionaries."
         )
-    if reader is None or not isinstance(reader.reader, images.ImageFolderReader):
-        return Features(x)
-    if reader.encoder.kind == Kind.EMBEDDINGS and arrays.kind_of(x, "auto").is_grid:
+    if reader and _embeds_images(reader) and arrays.kind_of(x, "auto").is_grid:
         return reader.read(np.asarray(rows))
     return Features(x)
+
+
+def _embeds_images(reader: FeatureReader) -> bool:
+    of_images = isinstance(reader.reader, images.ImageFolderReader)
+    return of_images and reader.encoder.kind == Kind.EMBEDDINGS
 
 
 def _may_be_raw_columns(reader: FeatureReader) -> bool:
@@ -122,11 +125,12 @@ def is_array(rows: Any) -> bool:
     first = rows[0] if isinstance(rows, list | tuple) and rows else rows
     if isinstance(first, np.ndarray) and first is not rows and first.ndim > 1:
         return all(np.shape(row) == first.shape for row in rows)
-    return not hasattr(first, "getbands") and mapped.as_array(first).dtype.kind in "biuf"
+    is_pil_image = hasattr(first, "getbands")
+    return not is_pil_image and mapped.as_array(first).dtype.kind in "biuf"
 
 
 def exists(source: str) -> bool:
-    """Whether any text at all names a data set, a file or a folder."""
+    """Whether a text, which may be a sentence to classify, names a data set or a path."""
     # Unlike these, pathlib raises an error for a long text, or one that begins with a tilde.
     return _is_named(source) or os.path.exists(os.path.expanduser(source))  # noqa: PTH110, PTH111
 
@@ -136,11 +140,9 @@ def _is_named(source: str) -> bool:
 
 
 def _form(source: str) -> str:
-    """Which reader a source is for."""
+    """Which reader a source is for: `table`, `arrays`, `images` or `sounds`."""
     path = Path(source).expanduser()
-    if _is_named(source):
-        return "arrays"
-    if path.is_dir() and files.holds_idx_files(path):
+    if _is_named(source) or (path.is_dir() and files.holds_idx_files(path)):
         return "arrays"
     if path.is_dir():
         return f"{folders.medium_of(folders.files_below(path))}s"
@@ -157,9 +159,10 @@ def _read_arrays(source: str, data_dir: str, only_x: bool = False) -> Arrays:
         raise InputError(f"{source} holds no arrays. Give test data of the same kind as `data`.")
     if source == "digits":
         return _digits()
-    if source in catalog.DOWNLOADS or source.startswith("tfds:"):
-        read_named = catalog.download if source in catalog.DOWNLOADS else catalog.read_prepared
-        return read_named(source.removeprefix("tfds:"), Path(data_dir).expanduser())
+    if source in catalog.DOWNLOADS:
+        return catalog.download(source, Path(data_dir).expanduser())
+    if source.startswith("tfds:"):
+        return catalog.read_prepared(source.removeprefix("tfds:"), Path(data_dir).expanduser())
     path = Path(source).expanduser()
     if path.suffix.lower() == ".npy":
         return files.read_npy(path, only_x)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from ssljax.data import sources
+from ssljax.job import Job
 from ssljax.types import InputError
 
 IMAGES = "train-images-idx3-ubyte.gz"
@@ -70,6 +71,27 @@ def test_bad_npz_content_is_named(tmp_path, arrays, message):
     np.savez(tmp_path / "a.npz", **arrays)
     with pytest.raises(InputError, match=message):
         sources.read(str(tmp_path / "a.npz"))
+
+
+@pytest.mark.parametrize(
+    ("typed", "given"),
+    [
+        (["0", "1"], [1, 0]),
+        (["-1", "1"], [1, -1]),
+        (["-1", "1"], ["1", "-1"]),
+        (["1.0", "2.0"], [2, 1]),
+        (["FALSE", "TRUE"], [True, False]),
+    ],
+)
+def test_validation_labels_from_python_stand_for_the_classes_of_a_table(tables, typed, given):
+    path = tables.write({"v": [0.5, 1.5, 2.5], "label": [*typed, ""]})
+    dataset = Job(data=path, validation=([{"v": 1.4}, {"v": 0.6}], given)).load()
+    assert dataset.y_test.tolist() == [1, 0]
+
+
+def test_a_job_refers_rows_in_memory_to_the_estimators():
+    with pytest.raises(InputError, match="use SemiSupervisedClassifier"):
+        Job(data=X)
 
 
 def test_a_truncated_npz_is_named(tmp_path):
