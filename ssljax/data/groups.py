@@ -24,7 +24,8 @@ _LARGEST_SHARE = 0.05  # So many rows in one spot are a tight class, and not cop
 _LONGEST_CHAIN = 0.2  # Of all the rows.
 _FINE_VALUES = 30  # A column with this many different values is a measurement.
 _FEWEST_SHARED, _MOST_COLUMNS = 3, 200
-_SAMPLE_VALUES = 2**24  # So many are compared with the repeated rows of a large file.
+_SAMPLE_ROWS = 500
+_SAMPLE_VALUES = 2**24  # The most that are taken from a large array.
 
 
 def find(
@@ -72,6 +73,18 @@ def find(
     # A few equal rows in each large group would chain them all into one.
     chained = np.bincount(joined).max() > max(_LONGEST_CHAIN * len(x), 2 * sizes.max())
     return _components([own], len(x)) if chained else joined
+
+
+def copied_share(rows: NDArray, originals: NDArray, units: NDArray | float = 1.0) -> float:
+    """The share of `rows` that `find` joins to one of the `originals`.
+
+    It looks at a sample of both where they are many, and may then find too few.
+    """
+    rows = np.asarray(rows[:: max(len(rows) // _SAMPLE_ROWS, rows.size // _SAMPLE_VALUES) + 1])
+    originals = np.asarray(originals[:: originals.size // _SAMPLE_VALUES + 1])
+    is_row = np.arange(len(rows) + len(originals)) < len(rows)
+    group = find(np.concatenate([rows, originals]), is_row, units)
+    return float(np.isin(group[is_row], group[~is_row]).mean())
 
 
 def numbered(values: Any) -> NDArray:
@@ -144,7 +157,7 @@ def _equal_by_chance(x: NDArray, value: NDArray, firsts: NDArray, labeled: NDArr
     stride = x.size // _SAMPLE_VALUES + 1 if isinstance(x, Mapped) else 1
     copies = np.bincount(value[::stride], minlength=len(sizes))
     expected = np.full(len(repeated), float(len(x)))
-    enough = 0.02 * (sizes[repeated] - 1)  # Real columns are correlated, so far less will do.
+    enough = 0.02 * (sizes[repeated] - 1)  # Correlated columns repeat rows far more often.
     sample = np.asarray(x[::stride])
     for start in range(0, len(repeated), len(sample)):
         part = slice(start, start + len(sample))

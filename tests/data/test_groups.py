@@ -69,5 +69,14 @@ def test_rounded_measurements_that_agree_by_chance_are_not():
     assert groups.count(groups.find(x, np.ones(2000, bool))) > 1950
 
 
+def test_copies_of_other_rows_are_counted_unless_chance_explains_them():
+    rng = np.random.default_rng(0)
+    x, switches = rng.normal(size=(400, 6)), rng.integers(2, size=(400, 3))
+    assert groups.copied_share(x[275:375], x[:300]) == 0.25
+    assert groups.copied_share(x[:300], x[:300]) == 1
+    assert groups.copied_share(x[300:], x[:300]) == 0
+    assert groups.copied_share(switches[300:], switches[:300]) == 0
+
+
 def test_a_blank_group_is_a_group_of_its_own():
     assert groups.numbered([2.0, np.nan, 2.0, np.nan, None]).tolist() == [0, 1, 0, 2, 3]
