@@ -57,10 +57,8 @@ def train(job: Job) -> dict[str, Any]:
             display.show("This run has already finished.")
         if not devices.leader_decides(files.is_complete(folder, dataset)):
             comparison = fit(trainer, problem, questions, folder, title=config["method"])
-            findings = judge(comparison, problem, questions)
-            files.write(
-                folder, _with_reader(findings, dataset), dataset, {"data": job.data} | config
-            )
+            findings = _with_reader(judge(comparison, problem, questions), dataset)
+            files.write(folder, findings, dataset, {"data": job.data} | config)
         result = files.read_result(folder)
     display.show(sentences.closing(result, folder, dataset.own))
     for line in rounds.next_steps(result, folder, dataset.added, job):
@@ -94,11 +92,8 @@ def _as_stored(job: Job) -> Job:
 def _encoded_as_stored(job: Job, dataset: Dataset) -> Dataset:
     """An earlier release may have read a file differently. Its saved model still reads it so."""
     folder = Path(job.workdir or "").expanduser() / "model"
-    if (
-        job.stored_settings is None
-        or isinstance(dataset.reader, ArrayReader)
-        or not folder.exists()
-    ):
+    of_earlier_release = job.stored_settings is not None and folder.exists()
+    if not of_earlier_release or isinstance(dataset.reader, ArrayReader):
         return dataset
     reader = Predictor.load(folder, job.model if isinstance(job.model, nn.Module) else None).reader
     assert reader is not None

@@ -16,6 +16,7 @@ _COMMANDS = ("train", "compare", "predict", "methods")
 
 
 def run(name: str, arguments: list[str]) -> None:
+    """Runs the command `name`, or prints its flags if the arguments ask for help."""
     require_choice(name, _COMMANDS, "command")
     command, values = importlib.import_module(f"ssljax.cli.{name}"), FlagValues()
     command.define(values)

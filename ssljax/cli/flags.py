@@ -51,6 +51,7 @@ def define_job(values: flags.FlagValues, without: Collection[str] = ()) -> None:
 
 
 def read_job(values: flags.FlagValues) -> "Job":
+    """The job of the flags that were given. The other fields keep their defaults."""
     settings = {}
     for item in values.set:
         name, equals, value = item.partition("=")

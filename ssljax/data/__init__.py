@@ -1,1 +1,1 @@
-"""Where rows come from, which of them keep their labels, and the order in which they are seen."""
+"""Where rows come from, and which of them keep their labels."""

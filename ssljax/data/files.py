@@ -23,16 +23,15 @@ IDX_NAMES = {
     "x_test": "t10k-images-idx3-ubyte",
     "y_test": "t10k-labels-idx1-ubyte",
 }
-# The second spellings are those of Keras's archives.
-_NPZ_NAMES = {"x": "x", "y": "y", "x_test": "x_test", "y_test": "y_test"}
-_NPZ_NAMES |= {"x_train": "x", "y_train": "y"}
+# Keras's archives have x_train and y_train.
+_NPZ_NAMES = {name: name for name in Arrays._fields} | {"x_train": "x", "y_train": "y"}
 # zipfile raises RuntimeError when a changed byte reads as a password or an unknown compression.
 DAMAGED = (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile)
 
 
 @contextlib.contextmanager
 def open_npz(path: Path) -> Iterator[np.lib.npyio.NpzFile]:
-    """An archive of a bearable size, which refuses pickled objects."""
+    """Opens an archive that is within the limit. It refuses pickled objects."""
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
         require_within(size, "bytes of unpacked arrays", path)

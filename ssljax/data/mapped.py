@@ -14,7 +14,7 @@ import numpy as np
 from jax.experimental import multihost_utils
 from numpy.typing import DTypeLike, NDArray
 
-# Any more bytes than these of a memory-mapped array are never copied at once.
+# The most bytes of a memory-mapped array that are copied at once.
 LARGEST_COPY = 2**28
 CHUNK_VALUES = 2**22
 

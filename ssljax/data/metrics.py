@@ -42,7 +42,7 @@ def balanced_accuracy(predicted: NDArray, y: NDArray) -> Measure:
 
 
 def f1(predicted: NDArray, y: NDArray, weights: NDArray, counted: NDArray) -> Measure:
-    """The mean F1 of the `counted` classes `bool[C]`, but for those that nothing has or gets."""
+    """The mean F1 of those `counted` classes, `bool[C]`, that occur in `y` or in `predicted`."""
     size, right = len(counted), predicted == y
     totals = np.bincount(y, weights, size) + np.bincount(predicted, weights, size)
     counted = counted & (totals > 0)

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ssljax.data import labels, spelling
 from ssljax.data.added import Added
@@ -107,6 +106,7 @@ def _settled(labeled: Mapping[Answer, Label], dataset: Dataset) -> dict[int, Lab
     """One label for each row. Only the review of a suspect label may overrule another."""
     by_row, settled, conflicts = collections.defaultdict(list), {}, []
     for answer, label in labeled.items():
+        # The round in which the label was reviewed, or 0 if this is no review.
         review = answer.check.made_in.round if answer.check and answer.why == Why.SUSPECT else 0
         by_row[answer.row].append((review, label, answer.place))
     for row, claims in sorted(by_row.items()):
@@ -136,24 +136,21 @@ def _with_labels(dataset: Dataset, settled: Mapping[int, Label]) -> Dataset:
     names = [*dataset.names, *sorted(set(settled.values()) - set(dataset.names), key=str)]
     y[rows] = [names.index(label) for label in settled.values()]
     kept = np.unique(y[y != UNLABELED])
-    renumbered = np.full(len(names) + 1, UNLABELED, np.int32)
+    renumbered = np.full(len(names) + 1, UNLABELED, np.int32)  # The last entry keeps -1 as it is.
     renumbered[kept] = np.arange(len(kept))
-    y_test = None if dataset.y_test is None else renumbered[dataset.y_test]
-    if y_test is not None and (lost := np.flatnonzero(y_test == UNLABELED)).size:
-        _require_unlabeled(np.asarray(dataset.y_test)[lost], names)
+    y_test = dataset.y_test
+    if y_test is not None:
+        if lost := np.setdiff1d(y_test, [UNLABELED, *kept]).tolist():
+            raise InputError(
+                f"`more_labels` corrects every label of the class {names[lost[0]]!r}, which the "
+                "test rows still have. Correct it there too."
+            )
+        y_test = renumbered[y_test]
     names = [names[index] for index in kept]
     if any(isinstance(name, str) for name in names):
         names = [str(name) for name in names]
     labels.require_enough(names, "With `more_labels`, the data", "Check the corrections.")
     return dataclasses.replace(dataset, y=renumbered[y], y_test=y_test, names=names)
-
-
-def _require_unlabeled(y_test: NDArray, names: Sequence[Label]) -> None:
-    if y_test.max() != UNLABELED:
-        raise InputError(
-            f"`more_labels` corrects every label of the class {names[y_test.max()]!r}, which the "
-            "test rows still have. Correct it there too."
-        )
 
 
 def _added(

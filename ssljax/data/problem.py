@@ -99,7 +99,7 @@ class Problem:
         return self.units(self.x[rows])
 
     def without_labels(self, rows: NDArray) -> Self:
-        """The same problem, in which these rows, and the chosen ones of their groups, have none."""
+        """The problem without the labels of these rows, and of the chosen rows in their groups."""
         y, chosen = self.y.copy(), np.flatnonzero(self.chosen)
         y[chosen[np.isin(self.groups[chosen], self.groups[rows])]] = self.task.unknown
         y[rows] = self.task.unknown
@@ -115,10 +115,9 @@ class Problem:
 
     def checksum(self) -> str:
         """A CRC-32 of the rows, the given and hidden labels, the units and the test set."""
-        units, task = self.units, self.task
-        crc = zlib.crc32(
-            repr(list(task.classes) if isinstance(task, Classification) else []).encode()
-        )
+        units = self.units
+        classes = list(self.task.classes) if isinstance(self.task, Classification) else []
+        crc = zlib.crc32(repr(classes).encode())
         arrays = [self._checked(self.x), self.y, self.truth, units.offset, units.scale]
         if self.x_test is not None and self.y_test is not None:
             arrays += [self._checked(self.x_test), self.y_test]

@@ -34,7 +34,7 @@ def split(
             model has no output for them, and their test rows are left out.
     """
     truth, task = _labels_and_task(dataset)
-    order = np.random.default_rng(seed).permutation(len(truth))
+    order = np.random.default_rng(seed).permutation(len(truth))  # The rows that are in use.
     x_test, y_test = dataset.x_test, dataset.y_test
     known_task = _without_last_classes(task, open_set)
     shares = np.ones(task.num_outputs)
@@ -51,14 +51,17 @@ def split(
     y = truth.copy()
     if count is not None:
         own = order[~np.isin(order, dataset.added.rows)]  # Added labels are never hidden.
-        y[np.setdiff1d(own, _labeled_rows(task.strata(truth), own, shares, count))] = task.unknown
+        keeping = _labeled_rows(task.strata(truth), own, shares, count)
+        y[np.setdiff1d(own, keeping)] = task.unknown
     labeled = task.strata(y) != UNLABELED
     if isinstance(task, Regression):
         task = Regression.of(y)  # The hidden values must not show in the standardization.
 
     if unlabeled is not None:
-        order = np.setdiff1d(order, order[~labeled[order]][unlabeled:])
-    rows = np.sort(order) if len(order) < len(y) else slice(None)
+        surplus = order[~labeled[order]][unlabeled:]
+        order = np.setdiff1d(order, surplus)
+    rows = np.sort(order) if len(order) < len(y) else slice(None)  # A slice copies nothing.
+    source_rows = np.arange(len(y))[rows]
     x, units = dataset.x[rows], _units(dataset, rows)
     if x_test is not None and y_test is not None:
         units.require_alike(x_test, "x_test", x.shape[1:])
@@ -72,8 +75,8 @@ def split(
         task=task,
         units=units,
         groups=groups.find(x, labeled[rows], units.scale, given_groups),
-        source_rows=np.arange(len(y))[rows],
-        chosen=np.isin(np.arange(len(y))[rows], dataset.added.chosen),
+        source_rows=source_rows,
+        chosen=np.isin(source_rows, dataset.added.chosen),
         x_test=x_test,
         y_test=y_test,
         views=getattr(dataset.encoder, "views", ()),
@@ -143,7 +146,7 @@ def _without_last_classes(task: Task, count: int) -> Task:
 
 
 def _long_tail(task: Task, ratio: float, open_set: int) -> NDArray:
-    """Each class's size, against the first one's. A class of the open set gets their mean."""
+    """Each class's size relative to the first one's. A class of the open set gets their mean."""
     if isinstance(task, Regression):
         raise InputError("`imbalance` needs classes, and these labels are numbers. Leave it out.")
     if not ratio >= 1:
@@ -156,7 +159,7 @@ def _long_tail(task: Task, ratio: float, open_set: int) -> NDArray:
 
 
 def _rows_of_tail(y: NDArray, order: NDArray, shares: NDArray, ratio: float) -> NDArray:
-    """The most rows that have these shares, in an order of which every beginning has them too."""
+    """As many rows as can have these shares. Any number of the first ones has them too."""
     if unknown := int(np.sum(y == UNLABELED)):
         raise InputError(
             f"`imbalance` needs the class of every row, and {unknown:,} have none. Give data that "

@@ -12,14 +12,14 @@ from ssljax.data.limits import LIMITS
 from ssljax.data.metrics import Measure
 from ssljax.types import UNLABELED, InputError
 
-_MOST_CODES = 20
+MOST_CODES = 20  # So few different numbers may be the codes of classes or categories.
 
 
 @dataclasses.dataclass(frozen=True)
 class Classification:
     """A row's `y` is an index into `classes`, or -1. A model's outputs are logits.
 
-    The stage `judge` settles all but the classes, and they are saved with the model.
+    The stage `judge` sets the fields other than `classes`. All are saved with the model.
 
     Attributes:
         metric: One of `metrics.OF_CLASSES`, or until then `auto`.
@@ -167,11 +167,11 @@ def is_regression(values: NDArray) -> bool:
     distinct, counts = np.unique(values, return_counts=True)
     if (distinct % 1 != 0).any() or len(distinct) > LIMITS["classes"]:
         return True
-    return len(distinct) > _MOST_CODES and bool(np.mean(counts == 1) > 0.5)
+    return len(distinct) > MOST_CODES and bool(np.mean(counts == 1) > 0.5)
 
 
 def count_markers(y: NDArray) -> int:
-    """The rows of a regression's `y` with -1, if it stands out so much that it means unlabeled."""
+    """Counts the -1s in a regression's `y`, if they are so many that they must mean unlabeled."""
     marked, others = int(np.sum(y == UNLABELED)), y[y != UNLABELED]
     commonest = np.unique(others, return_counts=True)[1].max(initial=0)
     stands_out = not np.isnan(y).any() and marked > max(3 * commonest, len(y) / 10)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ssljax.data import images, kinds
+from ssljax.data import images, kinds, pictures
 from ssljax.data.arrays import ArrayReader
 from ssljax.data.dataset import Dataset, Encoder, Files
 from ssljax.data.kinds import Kind
@@ -38,23 +38,23 @@ def encode(
         finetune: Whether to give a pretrained network's inputs in place of its outputs.
     """
     if dataset.encoder is not None:
-        if (finetune or name not in ("auto", "none")) and identity(dataset.encoder)[
-            "encoder"
-        ] == "none":
+        wants_network = finetune or name not in ("auto", "none")
+        if wants_network and identity(dataset.encoder)["encoder"] == "none":
             raise InputError("`encoder` has no effect on rows that are numbers. Leave it out.")
         return dataset
-    if name == "auto" and not finetune:
-        sounds = isinstance(dataset.x, Files) and dataset.x.medium == "sound"
-        if not sounds and (from_scratch or not _suits_a_pretrained_network(dataset, kind)):
-            name = "none"
+    are_sounds = isinstance(dataset.x, Files) and dataset.x.medium == "sound"
+    if name == "auto" and not (finetune or are_sounds):
+        name = "auto" if not from_scratch and _suits_a_pretrained_network(dataset, kind) else "none"
     if name != "none" and isinstance(dataset.reader, ArrayReader):
         dataset = _with_images_as_files(dataset)
-    encoder = choose(dataset, name)
+    encoder = _fitted(dataset, name)
     if finetune:
         from ssljax.encoders.pretrained import inputs
 
         encoder = inputs.in_place_of(encoder, dataset.x)
-    if kind not in ("auto", encoder.kind if name == "none" else Kind.PHOTOGRAPHS):
+    # A pretrained network takes images as photographs, whatever it makes of them.
+    assumed = encoder.kind if name == "none" else Kind.PHOTOGRAPHS
+    if kind not in ("auto", assumed):
         encoder = _with_kind(encoder, Kind(kind))
     features = encoder.encode(dataset.x)
     x_test = None if dataset.x_test is None else encoder.encode(dataset.x_test).x
@@ -62,7 +62,7 @@ def encode(
     return replace(dataset, x=features.x, x_test=x_test, encoder=encoder, notes=notes)
 
 
-def choose(dataset: Dataset, name: str) -> Encoder:
+def _fitted(dataset: Dataset, name: str) -> Encoder:
     """Fits an encoder to the training rows.
 
     Args:
@@ -100,9 +100,8 @@ def identity(encoder: Encoder | None) -> dict[str, str | None]:
 def _suits_a_pretrained_network(dataset: Dataset, kind: str) -> bool:
     """Whether the rows have free text, or are photographs."""
     if isinstance(dataset.reader, ArrayReader):
-        if isinstance(
-            dataset.x, Mapped
-        ):  # Embedding so many images takes hours: it must be asked for.
+        # Embedding a large file of images takes hours, so it must be asked for.
+        if isinstance(dataset.x, Mapped):
             return False
         photographs = dataset.reader.kind == Kind.PHOTOGRAPHS and dataset.x.shape[3] in (1, 3, 4)
         return photographs and max(dataset.x.shape[1:3]) >= _SMALLEST_PHOTOGRAPH
@@ -113,7 +112,7 @@ def _suits_a_pretrained_network(dataset: Dataset, kind: str) -> bool:
     sample = []
     for item in dataset.x.items[:: len(dataset.x) // _SAMPLE + 1]:
         with contextlib.suppress(InputError):  # The encoder reports a damaged file.
-            sample.append(images.decode(item, _THUMBNAIL))
+            sample.append(pictures.decode(item, _THUMBNAIL))
             sample[-1].thumbnail((_THUMBNAIL, _THUMBNAIL))
     side = int(np.median([max(image.size) for image in sample] or 0))
     if side < _SMALLEST_PHOTOGRAPH:

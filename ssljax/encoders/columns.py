@@ -44,6 +44,7 @@ class Encoding:
         weights: Each word's inverse document frequency.
         open_ended: Whether a cell with none of the terms was usual in training.
         any_script: Whether words keep their vowel signs, and text without spaces is cut up.
+            In format 1 neither holds.
     """
 
     name: str
@@ -97,7 +98,7 @@ class Encoding:
             if not self.open_ended:
                 sentence = f"The column {self.name!r} has {unknown} in training"
                 unseen = ~x.any(axis=1) & ~blank
-                # With 1 and 2 for yes and no, the known 1 may well mean something else too.
+                # If the codes 0 and 1 have become 1 and 2, the known 1 has changed its meaning too.
                 if self.width == 2 and unseen.sum() >= max(_FEWEST_RECODED, len(unseen) / 10):
                     sentence = f"The column {self.name!r} seems to use other codes than in training"
                     unseen = ~blank
@@ -191,9 +192,8 @@ class Columns:
         x, start = np.zeros((len(rows), width), np.float32), 0
         unusual: dict[str, NDArray] = {}
         for encoding in self.encodings:
-            x[:, start : start + encoding.width], found = encoding.encode(
-                rows.values[encoding.name]
-            )
+            features, found = encoding.encode(rows.values[encoding.name])
+            x[:, start : start + encoding.width] = features
             unusual |= {sentence: marks for sentence, marks in found.items() if marks.any()}
             start += encoding.width
         return Features(x.view(EncodedColumns), unusual)
@@ -210,7 +210,7 @@ def _repeated_words(values: pl.Series) -> tuple[tuple[str, ...], tuple[float, ..
     """The commonest words, their weights, and which rows have any of them."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    # Several runs of letters make up for one word.
+    # It takes several runs of letters to stand for one word, so more of them are kept.
     unspaced = 2 * values.str.contains(f"[{EAST_ASIAN}{SOUTHEAST_ASIAN}]").sum() > len(values)
     most = 2 * _MOST_WORDS if unspaced else _MOST_WORDS
     words = TfidfVectorizer(analyzer=list, min_df=2, max_features=most)
@@ -231,9 +231,8 @@ def _words(texts: pl.Series, any_script: bool) -> list[list[str]]:
         letter = f"[[{_LETTER}]&&[{script}]]{_MARK}*"
         phrases = pl.DataFrame({"phrase": texts.str.extract_all(f"(?:{letter})+")})
         phrases = phrases.with_row_index().filter(pl.col("phrase").list.len() > 0).explode("phrase")
-        for row, letters in phrases.select(
-            "index", pl.col("phrase").str.extract_all(letter)
-        ).rows():
+        spelled = phrases.select("index", pl.col("phrase").str.extract_all(letter))
+        for row, letters in spelled.rows():
             for length in sorted({min(length, len(letters)) for length in lengths}):
                 starts = range(len(letters) - length + 1)
                 words[row] += ["".join(letters[start : start + length]) for start in starts]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ssljax.data import images, kinds
+from ssljax.data import kinds, pictures
 from ssljax.data.dataset import Features, Files
 from ssljax.data.kinds import Kind
 from ssljax.types import InputError
@@ -31,7 +31,7 @@ class Pixels:
         mode: `RGB`, or `L` for gray.
         deep_range: Black and white in the training images of more than 8 bits, if it had any.
         kind: What the images show.
-        deep_color: Whether `deep_range` applies to color images too.
+        deep_color: Whether `deep_range` applies to color images too. In format 1 it does not.
     """
 
     size: tuple[int, int]
@@ -51,14 +51,15 @@ class Pixels:
             The encoder.
         """
         sample = files.items[:: len(files) // _SAMPLE + 1]
-        sizes = collections.Counter(images.decode(item).size for item in sample)
+        sizes = collections.Counter(pictures.decode(item).size for item in sample)
         width, height = sizes.most_common(1)[0][0]
         shrink = min(_LONGEST_SIDE / max(width, height), 1)
         size = (
             max(round(width * shrink), _SHORTEST_SIDE),
             max(round(height * shrink), _SHORTEST_SIDE),
         )
-        color = cls(size, "RGB", images.deep_range(files.items), Kind.PHOTOGRAPHS)
+        color = cls(size, "RGB", pictures.deep_range(files.items), Kind.PHOTOGRAPHS)
+        # Most color shows in the sample. Gray is chosen only once every image has been seen.
         for items in (sample, files.items):
             x = color._pixels(items)
             if (x != x[..., :1]).any() and np.ptp(x) >= _LEAST_CONTRAST:
@@ -80,7 +81,7 @@ class Pixels:
 
     def _pixels(self, items: Sequence[Any]) -> NDArray:
         def shrunk(item: Any) -> NDArray:
-            image = images.decode(item, 4 * max(self.size), self.deep_range, self.deep_color)
+            image = pictures.decode(item, 4 * max(self.size), self.deep_range, self.deep_color)
             resized = image.convert(self.mode).resize(self.size, Image.Resampling.BICUBIC)
             return np.atleast_3d(np.asarray(resized))
 

@@ -10,6 +10,8 @@ from ssljax.data.kinds import Kind
 
 @dataclasses.dataclass(frozen=True)
 class Unchanged:
+    """Passes the rows on, and knows their kind."""
+
     kind: Kind
 
     @property

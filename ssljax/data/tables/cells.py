@@ -64,5 +64,5 @@ class Cells:
 
 
 def fold(name: str) -> str:
-    """A column's name without what people vary: letter case, and spaces or underscores."""
+    """A column's name in lowercase, with one space for each run of spaces and underscores."""
     return " ".join(name.replace("_", " ").casefold().split())

@@ -77,7 +77,11 @@ class Column:
         return values.respelled(cells, self.answers) if self.answers else cells
 
     def _numbers(self, cells: pl.Series, separator: str) -> NDArray[np.float64]:
-        """A cell may have either decimal mark. 1,234 has the training table's, as a rule."""
+        """Reads each cell with the column's decimal mark, or else with the other one.
+
+        1,234 can be read with both. It takes the other mark only in a file with another
+        `separator` than the training table, where that or the size of the number suggests it.
+        """
         cells = self.bare(cells)
         x, other_mark = values.numbers(cells, self.style), values.OTHER_MARK[self.style]
         if cells.dtype != pl.String:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ssljax.data.tables import counters, dates, values
 from ssljax.data.tables.cells import Cells
 from ssljax.data.tables.column import Column, ColumnKind, require_parsed
+from ssljax.data.tasks import MOST_CODES
 
 MOST_CATEGORIES = 200
 # Scripts that leave no space between words. A word of the second group has more letters.
@@ -18,7 +19,6 @@ EAST_ASIAN = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
 SOUTHEAST_ASIAN = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 COUNTER = "it numbers the rows"
 
-MOST_CODES = 20
 _FEW_AMOUNTS = 5
 _SAMPLE = 300
 _STRAY_SHARE = 0.1
@@ -170,7 +170,7 @@ def _is_wordy(filled: pl.Series) -> bool:
     sample = _sample(filled)
     if sample.str.count_matches(r"\s+").sum() >= len(sample):
         return True
-    # Where spaces do not tell, a name of a place may be as long as a short remark, but repeats.
+    # In scripts without spaces, length decides. Cells that repeat, as places do, must be longer.
     length = 2 if filled.n_unique() > len(filled) / 2 else 5
     syllables = sample.str.count_matches(f"[{EAST_ASIAN}]|[{SOUTHEAST_ASIAN}]{{2}}")
     return syllables.sum() > length * len(sample)

@@ -228,7 +228,5 @@ def _notes(table: Cells, readings: Mapping[str, str]) -> Sequence[str]:
 
 
 def _listed(names: Collection[str]) -> str:
-    listed = ", ".join(list(names)[:_MOST_LISTED])
-    return (
-        listed if len(names) <= _MOST_LISTED else f"{listed} and {len(names) - _MOST_LISTED} more"
-    )
+    listed, more = ", ".join(list(names)[:_MOST_LISTED]), len(names) - _MOST_LISTED
+    return f"{listed} and {more} more" if more > 0 else listed

@@ -56,6 +56,6 @@ class Targets:
 
 def _are_measured(known: NDArray, column: Column) -> bool:
     distinct = len(np.unique(known))
-    if column.unit and distinct <= inference.MOST_CODES:
+    if column.unit and distinct <= tasks.MOST_CODES:
         return False  # A few amounts such as "2.5 mg" are the names of classes.
     return tasks.is_regression(known)

@@ -70,7 +70,7 @@ class EmbeddedFiles:
 
 
 def _deep_range(items: Sequence[Any]) -> tuple[float, float] | None:
-    """That of the images that can be read. The others are reported together, later."""
+    """Black and white in the readable images. Embedding reports all the damaged ones at once."""
     ends: list[float] = []
     for item in items:
         with contextlib.suppress(InputError):

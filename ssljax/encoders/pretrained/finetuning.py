@@ -103,7 +103,7 @@ class FineTuned(Network):
         params = jax.tree.map(jnp.asarray, {**self.frozen, "stage_1": blocks})
         embedder = self.embedder
         if isinstance(embedder, TextEmbedder):
-            # Dropped tokens are 0, like padding, and the others close ranks.
+            # Dropped tokens are 0, like padding, and move to the end.
             ids = jnp.take_along_axis(x, jnp.argsort(x == 0, axis=1, stable=True), axis=1)
             lengths = jnp.maximum((x > 0).sum(axis=1), 1)
             return mean_of_first(network.states(params, (ids - 1).clip(0), lengths)[-1], lengths)
@@ -123,10 +123,8 @@ def _staged(checkpoint: Checkpoint, blocks: int) -> tuple[Transformer, PyTree]:
     stages = [params.pop(f"stage_{number}") for number in range(len(network.stages))]
     if "last" in params:
         stages.append(jax.tree.map(lambda w: w[None], params.pop("last")))
-    depth, stacked = (
-        sum(network.stages) + network.first_only,
-        jax.tree.map(lambda *w: np.concatenate(w), *stages),
-    )
+    depth = sum(network.stages) + network.first_only
+    stacked = jax.tree.map(lambda *w: np.concatenate(w), *stages)
     if not 1 <= blocks <= depth:
         raise InputError(f"`finetune` must be from 1 to {depth}, the blocks of {checkpoint.name}.")
     params["stage_0"] = jax.tree.map(lambda w: w[: depth - blocks], stacked)

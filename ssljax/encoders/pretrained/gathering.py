@@ -15,8 +15,9 @@ class Gathered:
     """Collects the embeddings in the order of their rows, in a file if they are many.
 
     Attributes:
-        rows: Those that have each key.
-        remarks: That of each key that has been filled in.
+        rows: For each key, the indices of the rows that have it.
+        remarks: For each key that has been filled in, its remark.
+        x: The embeddings, `[N, D]`.
     """
 
     def __init__(self, keys: Sequence[bytes]) -> None:
@@ -35,13 +36,11 @@ class Gathered:
 
 def side_by_side(parts: Sequence[NDArray]) -> NDArray:
     """Joins the columns of several embeddings and other features, in a file if they are many."""
-    if len(parts := [part for part in parts if part.size]) == 1:
+    parts = [part for part in parts if part.size]
+    if len(parts) == 1:
         return parts[0]
-    x = _empty(
-        len(parts[0]),
-        sum(part.shape[1] for part in parts),
-        np.result_type(*(p.dtype for p in parts)),
-    )
+    width = sum(part.shape[1] for part in parts)
+    x = _empty(len(parts[0]), width, np.result_type(*(part.dtype for part in parts)))
     for start, rows in chunks(x):
         rows[:] = np.hstack([part[start : start + len(rows)] for part in parts])
     return mapped.if_large(x)

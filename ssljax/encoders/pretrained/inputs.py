@@ -75,7 +75,7 @@ class SquarePixels:
 
 
 def in_place_of(embedding: Any, rows: Any) -> TokenIds | SquarePixels:
-    """The encoder that gives the inputs of the network with which `embedding` embeds `rows`."""
+    """Turns an encoder that gives a network's embeddings into one that gives its inputs."""
     if isinstance(embedding.embedder, ImageEmbedder):
         return SquarePixels.fit(embedding.embedder, rows)
     if not isinstance(embedding.embedder, TextEmbedder):

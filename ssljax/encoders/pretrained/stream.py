@@ -150,7 +150,7 @@ def _run(
         return [(key, (v, row.remark)) for (key, row), v in zip(batch, vectors, strict=True)]
 
     for batch in _batches(rows):
-        # A last batch is filled up, so a row meets the same program whatever its company.
+        # A last batch is filled up, so that a row's embedding never depends on the others.
         filled = [row for _, row in batch]
         filled += filled[:1] * (rows_in_batch(filled[0].tokens) - len(filled))
         x, lengths = np.stack([row.values for row in filled]), [row.length for row in filled]

@@ -60,11 +60,13 @@ class TextEmbedder:
                 "supported. Name an `encoder` that pools by the mean, the maximum or the first "
                 "token, and has no layer after that."
             )
-        embedder = cls(
-            checkpoint, min(wanted or limit, limit), tuple(pooling), "Normalize" in steps
+        _tokenizer(checkpoint)  # A missing one is refused before the weights are downloaded.
+        return cls(
+            checkpoint,
+            max_tokens=min(wanted or limit, limit),
+            pooling=tuple(pooling),
+            normalize="Normalize" in steps,
         )
-        _tokenizer(checkpoint)
-        return embedder
 
     def prepare(self, item: str) -> Row:
         text = item[: _CHARACTERS_A_TOKEN * self.max_tokens].encode(errors="replace").decode()
