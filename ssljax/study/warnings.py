@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ssljax.data import groups
 from ssljax.data.problem import Problem
 from ssljax.data.tasks import Classification
 from ssljax.run.history import History
@@ -14,11 +15,12 @@ _FEWEST_EXPECTED = 3
 _STARVED = 0.1  # Of the rows that a class would get, if it had its share of the labels.
 _LISTED_CLASSES = 5
 _MANY_LONE_LABELS = 0.05
+_MANY_COPIES, _FEWEST_COPIES = 0.05, 3
 
 
 def find(problem: Problem, history: History, outputs: NDArray, basis: Basis) -> list[str]:
     """`outputs` are the run's for every training row, and held-out ones where there are any."""
-    lines = _unrepresentative(basis)
+    lines = _unrepresentative(basis) + _copied_test_rows(problem)
     if history.selected_nothing and not problem.labeled.all():
         lines.append("No unlabeled row ever passed the threshold. Lower it, or train for longer.")
     if unreached := sum(record.get("unreached", 0) for record in history.records):
@@ -63,6 +65,19 @@ def _unrepresentative(basis: Basis) -> list[str]:
             "patient's visits do, name their `group_column`. Otherwise label rows at random."
         ]
     return []
+
+
+def _copied_test_rows(problem: Problem) -> list[str]:
+    """The user's own test or validation rows have passed through no split that keeps copies out."""
+    if problem.x_test is None:
+        return []
+    share = groups.copied_share(problem.x_test, problem.x[problem.labeled], problem.units.scale)
+    if share < max(_MANY_COPIES, _FEWEST_COPIES / len(problem.x_test)):
+        return []
+    return [
+        f"About {share:.0%} of the test or validation rows are copies of labeled training rows, "
+        "so their scores flatter the model. Remove the copies from one side."
+    ]
 
 
 def _missed_classes(

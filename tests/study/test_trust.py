@@ -171,3 +171,12 @@ def test_a_warning_follows_the_facts(labels, found, predicted, said):
     problem = problems.problem(np.arange(len(y))[:, None], y)
     lines = warnings.find(problem, History(), np.eye(2)[guesses], {"resemblance": None})
     assert [said in line for line in lines] == ([True] if said else [])
+
+
+@pytest.mark.parametrize(("first", "said"), [(30, ["About 50% of the test"]), (50, [])])
+def test_test_rows_that_copy_labeled_rows_are_pointed_out(first, said):
+    x, truth = np.random.default_rng(0).normal(size=(100, 6)), np.arange(100) % 2
+    y, test = np.where(np.arange(100) < 50, truth, -1), slice(first, first + 40)
+    problem = problems.problem(x, y, x[test], truth[test])
+    lines = warnings.find(problem, History(), np.eye(2)[truth], {"resemblance": None})
+    assert [line[:21] for line in lines] == said
