@@ -53,12 +53,17 @@ class Propagation(Neighbors):
 
 @pytree
 class LabelSpreading(Propagation):
-    """`F = (I - αS)⁻¹ Y`, with each row scaled to sum to 1 (Zhou et al. 2004)."""
+    """`F = (I - αS)⁻¹ Y`, with each row scaled to sum to 1 (Zhou et al. 2004).
+
+    Where classes overlap, a walk on the graph soon forgets where it began, and that formula gives
+    most rows to the class with the most labels. `graph.damp_stationary` prevents this.
+    """
 
     alpha: float = traced(0.99, high=0.9999)
 
     def propagate(self, edges: Graph, given: Selection) -> tuple[Array, Array]:
-        mass = jnp.maximum(graph.diffuse(edges, self.alpha, given.target), 0)
+        mass = graph.diffuse(edges, self.alpha, given.target)
+        mass = jnp.maximum(graph.damp_stationary(edges, self.alpha, mass), 0)
         total = mass.sum(axis=1, keepdims=True)
         return mass / jnp.where(total > 0, total, 1), total[:, 0] > _NEGLIGIBLE
 

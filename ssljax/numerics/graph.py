@@ -11,6 +11,7 @@ from ssljax.numerics.neighbors import of_each_row
 from ssljax.types import pytree
 
 _TOLERANCE = 1e-6
+_DOMINANCE = 3  # On graphs of handwriting the ratio of gains is under 2, and on clouds over 7.
 
 
 @pytree
@@ -59,6 +60,25 @@ def diffuse(graph: Graph, alpha: ArrayLike, source: Array) -> Array:
     """Solves `(I - αS) u = source`, with `S = D^-½ W D^-½`. Parts without a source stay 0."""
     scale = lax.rsqrt(graph.degree)
     return solve(lambda u: u - alpha * scale * (graph @ (scale * u)), source)
+
+
+def damp_stationary(graph: Graph, alpha: ArrayLike, mass: Array) -> Array:
+    """Keeps the stationary part of `diffuse`'s result `[N, C]` from deciding every row's class.
+
+    Diffusion multiplies an eigenvector of S by the gain `1 / (1 - αλ)`. The first one, `√degree`,
+    has λ = 1, and favors the same class in every row. If its gain is over three times that of the
+    next ones, its preference is scaled down to their gain. Otherwise `mass` stays as it is.
+    """
+    first = jnp.where((mass != 0).any(axis=1, keepdims=True), jnp.sqrt(graph.degree), 0)
+    first /= jnp.linalg.norm(first)
+    amounts = jnp.sum(first * mass, axis=0)
+    rest = mass - first * amounts
+    # A step of inverse iteration on one column measures the gain of the next eigenvectors.
+    probe = jnp.take(rest, jnp.sum(rest**2, axis=0).argmax(keepdims=True), axis=1)
+    image = diffuse(graph, alpha, probe)
+    relative_gain = (1 - alpha) * jnp.sum(image**2) / jnp.sum(image * probe)
+    excess = jnp.where(relative_gain < 1 / _DOMINANCE, 1 - relative_gain, 0)
+    return mass - excess * first * (amounts - amounts.min())
 
 
 def solve(multiply: Callable[[Array], Array], b: Array) -> Array:
