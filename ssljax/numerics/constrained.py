@@ -6,17 +6,18 @@ an integer program (Baumann 2020): unlike a greedy pass, it finds an assignment 
 
 import time
 
-import jax
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import optimize, sparse
 from scipy.sparse import csgraph
 
-from ssljax.numerics import kmeans
+from ssljax.numerics import lloyd
 from ssljax.types import InputError
 
 _SOLVER_SECONDS = 300
 _NAMED_ROWS = 12
+_SAMPLE = 1000  # Groups for each cluster.
+_TOLERANCE = 1e-4  # As in scikit-learn: the centers' squared moves over a feature's variance.
 
 
 def cluster(
@@ -30,70 +31,79 @@ def cluster(
 ) -> tuple[NDArray, NDArray, int]:
     """Each row's cluster, the centers and the iterations taken, from the best of several starts.
 
-    The pairs are row numbers, `[P, 2]`. It raises `InputError` if they cannot all be kept.
+    `x` is float32 or float64, and the pairs are row numbers, `[P, 2]`. It raises `InputError` if
+    they cannot all be kept.
     """
-    must, cannot = (
-        _pairs(must_link, len(x), "must_link"),
-        _pairs(cannot_link, len(x), "cannot_link"),
-    )
+    must = _pairs(must_link, len(x), "must_link")
+    cannot = _pairs(cannot_link, len(x), "cannot_link")
     links = _adjacency(must, len(x))
     group = csgraph.connected_components(links, directed=False)[1]
     _require_consistent(links, group, cannot)
-    center, deadline = x.mean(axis=0), time.monotonic() + _SOLVER_SECONDS
-    x = x - center
-    sizes = np.bincount(group)
-    means = _sums(x, group, len(sizes)) / sizes[:, None]
+    origin, sizes = x.mean(axis=0, dtype=float), np.bincount(group)
+    centered = x - origin
+    means = (_sums(centered, group, len(sizes)) / sizes[:, None]).astype(x.dtype)
+    tolerance = _TOLERANCE * np.vdot(centered, centered) / x.size
+    paired, assign = _keeping_apart(group, cannot)
+    rng = np.random.default_rng(seed)
 
-    def run(key: jax.Array) -> tuple[NDArray, NDArray, int]:
-        centers = np.array(_unconstrained(key, x.astype(np.float32), num_clusters), float)
-        labels, done = np.full(len(x), -1), 0
-        while done < max_iter:
-            done += 1
-            cost = sizes[:, None] * (np.sum(centers**2, axis=1) - 2 * means @ centers.T)
-            labels, previous = _assign(cost, group, cannot, deadline)[group], labels
-            if (labels == previous).all():
-                break
-            count = np.bincount(labels, minlength=num_clusters)[:, None]
-            moved = _sums(x, labels, num_clusters) / np.maximum(count, 1)
-            centers = np.where(count > 0, moved, centers)
-        return labels, centers, done
+    def run() -> lloyd.Clustering:
+        # Iterations on a sample and without the pairs are cheap, and do most of the work.
+        sample = rng.choice(len(means), min(len(means), _SAMPLE * num_clusters), replace=False)
+        centers = lloyd.spread_centers(means, sizes, num_clusters, rng)
+        rough = lloyd.Clustering(means[sample], sizes[sample], centers)
+        rough.improve(max_iter, tolerance)
+        found = lloyd.Clustering(means, sizes, rough.centers)
+        found.improve(max_iter, tolerance, paired, assign)
+        return found
 
-    runs = map(run, jax.random.split(jax.random.key(seed), starts))
-    labels, centers, done = min(runs, key=lambda found: np.sum((x - found[1][found[0]]) ** 2))
-    return labels, centers + center, done
+    best = min((run() for _ in range(starts)), key=lloyd.Clustering.inertia)
+    return best.labels[group], best.centers + origin, best.iterations
 
 
-_unconstrained = jax.jit(kmeans.fit, static_argnums=2)
+def _keeping_apart(group: NDArray, cannot: NDArray) -> tuple[NDArray, lloyd.Assign]:
+    """The groups in cannot-link pairs, and the function that finds their cheapest clusters."""
+    paired, apart = np.unique(group[cannot], return_inverse=True)
+    apart = apart.reshape(-1, 2)
+    first, second = apart.T
+    part = csgraph.connected_components(_adjacency(apart, len(paired)), directed=False)[1]
+    is_couple = np.bincount(part)[part[first]] == 2
+    deadline = time.monotonic() + _SOLVER_SECONDS
+
+    def assign(cost: NDArray) -> NDArray:
+        choice, num_clusters = cost.argmin(axis=1), cost.shape[1]
+        if num_clusters > 1:
+            # Of two groups that are paired with no other, the one that loses less moves.
+            couples = np.sort(apart[is_couple & (choice[first] == choice[second])], axis=1)
+            regret = cost - cost.min(axis=1, keepdims=True)
+            regret[np.arange(len(cost)), choice] = np.inf
+            movers = couples[np.arange(len(couples)), regret[couples].min(axis=2).argmin(axis=1)]
+            choice[movers] = regret[movers].argmin(axis=1)
+
+        for troubled in np.unique(part[first[choice[first] == choice[second]]]):
+            inside = part[first] == troubled
+            members, pairs = np.unique(apart[inside], return_inverse=True)
+            found = _color(cost[members], pairs.reshape(-1, 2), max(deadline - time.monotonic(), 0))
+            if found.x is None:
+                raise _unsolved(cannot[inside], num_clusters, infeasible=found.status == 2)
+            choice[members] = found.x.reshape(len(members), -1).argmax(axis=1)
+        return choice
+
+    return paired, assign
 
 
-def _assign(cost: NDArray, group: NDArray, cannot: NDArray, deadline: float) -> NDArray:
-    """The cheapest cluster for each group, given `cost` `[G, K]`, that parts every pair."""
-    choice, apart = cost.argmin(axis=1), group[cannot]
-    part = csgraph.connected_components(_adjacency(apart, len(cost)), directed=False)[1]
-    # Of two groups that are linked to no other, the one that loses less takes its second choice.
-    alone = (np.bincount(part)[part[apart[:, 0]]] == 2) & (cost.shape[1] > 1)
-    couples = np.sort(apart[alone & (choice[apart[:, 0]] == choice[apart[:, 1]])], axis=1)
-    others = np.where(np.arange(cost.shape[1]) == choice[couples, None], np.inf, cost[couples])
-    mover = np.arange(len(couples)), (others.min(axis=2) - cost[couples].min(axis=2)).argmin(axis=1)
-    choice[couples[mover]] = others[mover].argmin(axis=1)
-
-    for troubled in np.unique(part[apart[choice[apart[:, 0]] == choice[apart[:, 1]], 0]]):
-        inside = part[apart[:, 0]] == troubled
-        members, pairs = np.unique(apart[inside], return_inverse=True)
-        found = _color(cost[members], pairs.reshape(-1, 2), max(deadline - time.monotonic(), 0))
-        if found.x is None:
-            rows = np.unique(cannot[inside]).tolist()
-            named = ", ".join(map(str, rows[:_NAMED_ROWS])) + ", …" * (len(rows) > _NAMED_ROWS)
-            cause = "cannot all be kept" if found.status == 2 else "were not solved in time"
-            raise InputError(
-                f"The cannot-link pairs among rows {named} {cause} with {cost.shape[1]} clusters. "
-                "Ask for more clusters, or drop some of these pairs."
-            )
-        choice[members] = found.x.reshape(len(members), -1).argmax(axis=1)
-    return choice
+def _unsolved(pairs: NDArray, num_clusters: int, infeasible: bool) -> InputError:
+    rows = [str(row) for row in np.unique(pairs)]
+    if len(rows) > _NAMED_ROWS:
+        rows = [*rows[:_NAMED_ROWS], "…"]
+    cause = "cannot all be kept" if infeasible else "were not solved in time"
+    return InputError(
+        f"The cannot-link pairs among rows {', '.join(rows)} {cause} with {num_clusters} clusters. "
+        "Ask for more clusters, or drop some of these pairs."
+    )
 
 
 def _color(cost: NDArray, pairs: NDArray, seconds: float) -> optimize.OptimizeResult:
+    """The cheapest coloring of a graph whose edges are the `pairs`, given `cost` `[G, K]`."""
     count, colors = cost.shape
     ends = _adjacency(
         np.column_stack([np.arange(pairs.size) // 2, pairs.ravel()]), (len(pairs), count)
@@ -112,17 +122,19 @@ def _color(cost: NDArray, pairs: NDArray, seconds: float) -> optimize.OptimizeRe
 
 
 def _require_consistent(links: sparse.csr_array, group: NDArray, cannot: NDArray) -> None:
-    for first, last in cannot[group[cannot[:, 0]] == group[cannot[:, 1]]][:1].tolist():
-        before = csgraph.breadth_first_order(links, last, directed=False)[1]
-        chain = [first]
-        while chain[-1] != last:
-            chain.append(int(before[chain[-1]]))
-        cause = (
-            f"must_link joins rows {' - '.join(map(str, chain))}" if chain[1:] else "it is one row"
-        )
-        raise InputError(
-            f"cannot_link has the pair ({first}, {last}), but {cause}. Drop one of these pairs."
-        )
+    """Refuses a cannot-link pair within a group, and names the chain of rows that joins it."""
+    joined = cannot[group[cannot[:, 0]] == group[cannot[:, 1]]]
+    if not len(joined):
+        return
+    first, last = joined[0].tolist()
+    before = csgraph.breadth_first_order(links, last, directed=False)[1]
+    chain = [first]
+    while chain[-1] != last:
+        chain.append(int(before[chain[-1]]))
+    cause = f"must_link joins rows {' - '.join(map(str, chain))}" if chain[1:] else "it is one row"
+    raise InputError(
+        f"cannot_link has the pair ({first}, {last}), but {cause}. Drop one of these pairs."
+    )
 
 
 def _pairs(given: ArrayLike, num_rows: int, name: str) -> NDArray:
