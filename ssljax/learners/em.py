@@ -8,9 +8,9 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from ssljax.learners.learner import Batchless, Learner, Plan, State
-from ssljax.models import Generative
+from ssljax.models import Gaussians, Generative
 from ssljax.numerics import blocks
-from ssljax.types import Data, Metrics, PyTree, Selection, pytree, traced
+from ssljax.types import Data, Metrics, PyTree, Selection, pytree, static, traced
 
 
 @pytree
@@ -19,11 +19,21 @@ class EM(Batchless):
 
     That is `Σ_labeled log p(x, y) + λ Σ_unlabeled log p(x) + log prior`, with `unlabeled_weight`
     for λ. A round logs it for the variables that it started from, divided by the rows' weight.
+
+    Attributes:
+        keep_features: Embed the rows once, and keep the result in the state. False saves that
+            memory, and embeds them in every round.
     """
 
     model: Generative
     rounds: int = traced(20, low=1)
     unlabeled_weight: float = traced(1.0, high=1)
+    keep_features: bool = static(True)
+
+    def unused_settings(self) -> dict[str, str]:
+        if isinstance(self.model, Gaussians):
+            return {}
+        return {"keep_features": "this model embeds no rows"}
 
     @property
     def plan(self) -> Plan:
@@ -31,24 +41,27 @@ class EM(Batchless):
 
     def init(self, key: Array, data: Data) -> State:
         """Starts from one iteration on the labeled rows alone."""
-        variables, _ = self._iterate(self.model.init(key, data), data, data.given, 0.0)
-        return State.start(key, data, variables)
+        if self.keep_features and isinstance(self.model, Gaussians):
+            variables, features = self.model.init_with_features(key, data)
+        else:
+            variables, features = self.model.init(key, data), None
+        state = State.start(key, data, variables, method=features)
+        return self._iterate(state, data, unlabeled_weight=0.0)[0]
 
     def end_round(self, state: State, data: Data) -> tuple[State, Metrics]:
-        new, objective = self._iterate(
-            state.variables, data, state.selection, self.unlabeled_weight
-        )
-        return replace(state, variables=new), {"objective": objective}
+        return self._iterate(state, data, self.unlabeled_weight)
 
     def baseline(self, labeled_share: float) -> Learner:
         return self
 
     def _iterate(
-        self, variables: PyTree, data: Data, labeled: Selection, unlabeled_weight: ArrayLike
-    ) -> tuple[PyTree, Array]:
+        self, state: State, data: Data, unlabeled_weight: ArrayLike
+    ) -> tuple[State, Metrics]:
+        variables, kept = state.variables, state.method is not None
+
         def expect(block: tuple[Array, Selection], counts: Array) -> PyTree:
-            x, known = block
-            z = self.model.features(variables, data.scaling(x))
+            rows, known = block
+            z = rows if kept else self.model.features(variables, data.scaling(rows))
             # A labeled row can only have come from the components of its own class.
             possible = jnp.where(known.mask[:, None], known.target > 0, True)
             joint = jnp.where(possible[..., None], self.model.log_joint(variables, z), -jnp.inf)
@@ -58,7 +71,9 @@ class EM(Batchless):
             statistics = self.model.statistics(variables, z, responsibility)
             return statistics, jnp.sum(weight * evidence), weight.sum()
 
+        rows = state.method if kept else data.x
         size = blocks.block_size(self.model.row_cost(variables, data.x[0].size))
-        statistics, likelihood, weight = blocks.sum_rows(expect, (data.x, labeled), size)
+        statistics, likelihood, weight = blocks.sum_rows(expect, (rows, state.selection), size)
         objective = (likelihood + self.model.log_prior(variables)) / weight
-        return self.model.maximize(variables, statistics), objective
+        state = replace(state, variables=self.model.maximize(variables, statistics))
+        return state, {"objective": objective}

@@ -32,7 +32,13 @@ class Gaussians(Generative):
         return "gaussians"
 
     def init(self, key: Array, data: Data) -> PyTree:
-        """Each component starts at a random labeled row of its class."""
+        return self.init_with_features(key, data)[0]
+
+    def init_with_features(self, key: Array, data: Data) -> tuple[PyTree, Array]:
+        """The first variables, and the `features` of all the rows.
+
+        Each component starts at a random labeled row of its class.
+        """
         rows, embedding = self.embedding.fit(data)
         member = data.given.target.T
         draws = member * (1 + noise.uniform(key, member.shape))
@@ -47,7 +53,7 @@ class Gaussians(Generative):
         variance = jnp.full(dims, variance.mean()) if self.tied else variance
         variables = {"embedding": embedding, "spread": variance / count ** (2 / dims)}
         nothing = jnp.zeros(count), jnp.zeros((count, dims)), jnp.zeros((count, dims, dims))
-        return self.maximize(variables | {"mean": means.reshape(count, dims)}, nothing)
+        return self.maximize(variables | {"mean": means.reshape(count, dims)}, nothing), rows
 
     def features(self, variables: PyTree, x: Array) -> Array:
         return self.embedding(variables["embedding"], x)

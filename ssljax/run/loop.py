@@ -24,6 +24,7 @@ CHECKPOINT_SECONDS = 10.0
 
 # A cross-entropy starts near log C. One this large does not come back.
 _DIVERGED_LOSS = 1e4
+_LEAST_RECORDS = 50  # In the log of a run that has as many steps.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,16 +43,16 @@ class Hooks:
     Attributes:
         on_start: Gets the step at which the run starts or resumes.
         on_record: Gets a record after each dispatch and each round.
-        diagnose: Given the variables, which are still on the devices, and each row's newly added
-            label (or -1), returns more entries for the round's record. Only it may see hidden
-            labels and the test set.
+        diagnose: Given a round's number, the variables, which are still on the devices, and each
+            row's newly added label (or -1), returns more entries for the round's record. Only it
+            may see hidden labels and the test set.
         validate: Given the variables as they would predict, returns more entries for a record.
         validate_every: It is called at each multiple of this many steps, and at the end.
     """
 
     on_start: Callable[[int], None] = lambda step: None
     on_record: Callable[[Record], None] = lambda record: None
-    diagnose: Callable[[PyTree, np.ndarray], Record] = lambda variables, added: {}
+    diagnose: Callable[[int, PyTree, np.ndarray], Record] = lambda number, variables, added: {}
     validate: Callable[[PyTree], Record] = lambda variables: {}
     validate_every: int | None = None
 
@@ -102,9 +103,8 @@ def _train(
             count, block = _next_dispatch(plan, progress.step, hooks.validate_every, row_size)
             state, metrics = programs.advance(learner, state, data, sampler, np.int32(count), block)
             step, stop_reason = progress.step + count, None
-            record: Record = {"step": step} | {
-                n: float(v) for n, v in jax.device_get(metrics).items()
-            }
+            record: Record = {"step": step}
+            record |= {name: float(value) for name, value in jax.device_get(metrics).items()}
             require_converging(record.get("loss", 0.0), step)
             ends_round = step % plan.round_steps == 0
             validates = hooks.validate_every and step % hooks.validate_every == 0
@@ -181,7 +181,7 @@ def _end_round(
     number = step // plan.round_steps
     record = {"step": step, "round": number, "added": num_added, "remaining": remaining}
     record |= {name: value.item() for name, value in metrics.items()}
-    record |= hooks.diagnose(state.variables, added)
+    record |= hooks.diagnose(number, state.variables, added)
     if number == plan.rounds:
         return state, record, "rounds_used_up" if plan.selects else "steps_used_up"
     if plan.selects and (before == after).all():
@@ -199,7 +199,8 @@ def _next_dispatch(
     """
     block = programs.block_steps(plan.round_steps)
     most = 100 if jax.default_backend() == "cpu" else 1000
-    usual = max(min(plan.rounds * plan.round_steps // 50, most) // block, 1) * block
+    wanted = min(plan.rounds * plan.round_steps // _LEAST_RECORDS, most)
+    usual = max(wanted // block, 1) * block
     if row_size:  # A block's rows are read at once, so it is as long as their size allows.
         room = blocks.block_size(row_size) // (plan.labeled_batch + plan.unlabeled_batch)
         whole = math.gcd(usual, plan.round_steps)
@@ -207,6 +208,8 @@ def _next_dispatch(
     left = plan.round_steps - step % plan.round_steps
     until = min(left, validate_every - step % validate_every) if validate_every else left
     # A validation, or a checkpoint of another backend, can stand inside a block.
-    if left % block or until < block:
-        return min(left % block or until, until), 1
+    if left % block:
+        return min(left % block, until), 1
+    if until < block:
+        return until, 1
     return min(usual, until // block * block), block

@@ -74,7 +74,8 @@ def job_changes(stored: Document, job: Mapping[str, Any]) -> Document:
     if not stored.get("upgraded"):
         return {}
     method, settings = stored["method"], stored["settings"]
-    kept: Document = {"indexed": False}  # Its checkpoints hold no index of neighbors.
+    # Its checkpoints hold neither an index of neighbors nor EM's features.
+    kept: Document = {"indexed": False, "keep_features": False}
     if method in _MATCHING:
         kept |= settings | {"labeled_view": "both", "fairness_decay": settings["decay"]}
         kept["estimate_shares"] = False

@@ -49,6 +49,8 @@ class LearnerTrainer:
         sees_unlabeled: Whether the learner gets the unlabeled rows.
         monitor: How the user watches it. It validates on the problem's `x_test`, which a `Job`
             then fills with its `validation` rows.
+        scores_rounds: Whether the log has the test accuracy between several rounds. That can
+            cost more than a round, and only the run's own curve is shown.
     """
 
     learner: Learner
@@ -56,6 +58,7 @@ class LearnerTrainer:
     round_steps: int | None = None
     sees_unlabeled: bool = True
     monitor: Monitor = Monitor()
+    scores_rounds: bool = True
 
     @property
     def model_name(self) -> str:
@@ -74,6 +77,7 @@ class LearnerTrainer:
             round_steps=max(history.steps // learner.plan.rounds, 1),
             sees_unlabeled=self.plan.shares_features,
             monitor=replace(self.monitor, baseline=True),
+            scores_rounds=False,
         )
 
     @devices.use()
@@ -125,14 +129,22 @@ class LearnerTrainer:
         )
         return Predictor.of(self.learner.model, devices.to_host(state.variables), problem, history)
 
-    def _diagnose(self, problem: Problem, variables: PyTree, added: NDArray) -> Record:
+    def _diagnose(self, problem: Problem, number: int, variables: PyTree, added: NDArray) -> Record:
         checked = (added != UNLABELED) & problem.hidden
-        metrics = self._metrics(problem, variables) if self.plan.rounds > 1 else {}
+        metrics = self._metrics(problem, variables) if self._scores_round(number) else {}
         return {
             "checked": int(checked.sum()),
             "correct": int(np.sum(added[checked] == problem.truth[checked])),
             "test_accuracy": metrics.get("accuracy"),
         }
+
+    def _scores_round(self, number: int) -> bool:
+        plan = self.plan
+        if not self.scores_rounds or plan.rounds == 1:
+            return False
+        # EM's rounds are many and short, and it changes most in the first ones.
+        is_power_of_two = number.bit_count() == 1
+        return plan.selects or is_power_of_two or number == plan.rounds
 
     def _validate(self, problem: Problem, variables: PyTree) -> Record:
         return {f"validation_{name}": v for name, v in self._metrics(problem, variables).items()}
@@ -146,4 +158,6 @@ class LearnerTrainer:
 
 def unmonitored(trainer: Trainer) -> Trainer:
     """The same training for the study's own use, such as one without some labels."""
-    return replace(trainer, monitor=Monitor()) if isinstance(trainer, LearnerTrainer) else trainer
+    if isinstance(trainer, LearnerTrainer):
+        return replace(trainer, monitor=Monitor(), scores_rounds=False)
+    return trainer

@@ -14,6 +14,7 @@ from ssljax.job import Job
 from ssljax.numerics import graph
 from ssljax.numerics.embedding import Embedding
 from ssljax.run.history import History
+from ssljax.run.trainer import unmonitored
 from ssljax.types import InputError
 
 RNG = np.random.default_rng(0)
@@ -40,13 +41,21 @@ def test_label_spreading_on_a_chain_of_four():
 
 def test_label_spreading_matches_the_closed_form_in_any_units():
     for unit in (1, 1000):
-        run = fit(unit * POINTS, FEW, "label_spreading")
+        run = fit(unit * POINTS, FEW, "label_spreading", alpha=0.8)
         w = dense_graph(run)
         s = w / np.sqrt(np.outer(w.sum(0), w.sum(0)))
-        f = np.linalg.solve(np.eye(60) - 0.99 * s, FEW[:, None] == np.arange(3))
+        f = np.linalg.solve(np.eye(60) - 0.8 * s, FEW[:, None] == np.arange(3))
         ours = run.probabilities(unit * POINTS)
         np.testing.assert_allclose(ours[9:], (f / f.sum(1, keepdims=True))[9:], atol=1e-3)
         np.testing.assert_array_equal(ours[:9].argmax(1), FEW[:9])
+
+
+def test_on_overlapping_clouds_the_class_with_the_most_labels_does_not_take_every_row():
+    y = np.arange(600) % 2
+    x = np.random.default_rng(0).normal(size=(600, 20)) + 0.45 * y[:, None]
+    labeled = np.arange(600) < np.where(y == 0, 70, 50)
+    run = fit(x, np.where(labeled, y, -1), "label_spreading")
+    assert np.mean(run.predict(x)[~labeled] == y[~labeled]) > 0.7  # Without damping, about 0.5.
 
 
 def test_poisson_learning_solves_its_equation():
@@ -102,6 +111,26 @@ def test_the_objective_never_falls(x, model, settings):
     objective = [r["objective"] for r in fit(x, FEW, "em", model, **settings).history.records]
     assert np.diff(objective).min() > -1e-5
     assert objective[-1] > objective[0] + 1e-3
+
+
+def test_em_gives_the_same_model_whether_or_not_it_keeps_the_features():
+    settings = {"components": 2, "tied": True}
+    kept, anew = (fit(POINTS, FEW, "em", keep_features=k, **settings) for k in (True, False))
+    np.testing.assert_allclose(kept.variables["mean"], anew.variables["mean"], atol=1e-4)
+
+
+def test_only_the_run_itself_is_tested_between_rounds():
+    rows = problems.dataset(COUNTS, FEW, COUNTS, np.arange(60) % 3)
+    training = Job(method="em", model="naive_bayes").prepare(rows)
+    run, problem = training.trainer, training.problem
+
+    def tested_rounds(trainer):
+        records = trainer.fit(problem).history.records
+        return [record["round"] for record in records if record["test_accuracy"] is not None]
+
+    assert tested_rounds(run) == [1, 2, 4, 8, 16, 20]
+    assert tested_rounds(unmonitored(run)) == []
+    assert tested_rounds(run.baseline(problem, History(steps=20))) == []
 
 
 def test_gaussians_have_the_posterior_mode_and_scipy_s_density():
