@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from ssljax.learners.self_training import relabel
+from ssljax.models import hosted
 from ssljax.select import Evidence, Selector
 from ssljax.types import InputError, PyTree, Selection
 
@@ -45,7 +46,8 @@ def self_train(
     selection, state = given, selector.init(jax.random.key(seed), start)
     fitted = _fit(classifier, x, selection, classes)
     for _ in range(rounds - 1):
-        new, state = _next(selector, state, selection, given.mask, logits(fitted, x), take_back)
+        logits = hosted.logits(fitted, x)
+        new, state = _next(selector, state, selection, given.mask, logits, take_back)
         if np.array_equal(new.labels, selection.labels):
             break
         selection, fitted = new, _fit(classifier, x, new, classes)
@@ -63,12 +65,12 @@ def _next(
 
 
 def _values(classifier: Any, name: str) -> list[Any]:
-    """Of the parameters with this name, in a pipeline's steps too."""
+    """The values of the parameters with this name, in a pipeline's steps too."""
     return [value for key, value in classifier.get_params().items() if key.endswith(name)]
 
 
 def _checked(classifier: Any, seed: int) -> Any:
-    """A clone that is seeded."""
+    """A seeded clone. It refuses a classifier whose scores cannot rank rows."""
     pairwise = "ovo" in _values(classifier, "decision_function_shape")
     if pairwise and not hasattr(classifier, "predict_proba"):
         raise InputError("Scores for pairs of classes cannot rank rows. Use 'ovr' for 'ovo'.")
@@ -87,16 +89,3 @@ def _fit(classifier: Any, x: Any, selection: Selection, classes: NDArray) -> Any
             f"{type(classifier).__name__} takes no sample_weight. Leave out the weighting."
         )
     return clone(classifier).fit(x[rows], labels, sample_weight=weight)
-
-
-def logits(fitted: Any, x: Any) -> NDArray:
-    """A fitted classifier's scores, `[N, C]`."""
-    if hasattr(fitted, "predict_proba"):
-        return np.log(np.maximum(fitted.predict_proba(x), 1e-30))
-    if not hasattr(fitted, "decision_function"):
-        raise InputError(
-            f"{type(fitted).__name__} has neither predict_proba nor decision_function, so it "
-            "cannot say which rows it is sure of. Choose a classifier that has one."
-        )
-    scores = fitted.decision_function(x)
-    return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores

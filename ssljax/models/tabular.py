@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
+from ssljax.data.units import Units
 from ssljax.models.model import Model
 from ssljax.types import Data, PyTree, pytree
 
@@ -19,6 +20,15 @@ Rows = Any  # A NumPy array, where the protocol `Model` names one of JAX.
 
 
 class FittedOnHost:
+    """A model that is fitted and predicts outside JAX, on up to `block_rows` rows at a time."""
+
+    block_rows = 256
+
+    def inputs(self, units: Units, rows: NDArray) -> Rows:
+        """What `predict` takes, for rows in the user's units."""
+        # In float32, a matrix product would round a row differently in a block of another size.
+        return units(rows).astype(np.float64)
+
     def init(self, key: Array, data: Data) -> PyTree:
         raise NotImplementedError("Its variables come from a fit on the host.")
 
@@ -121,7 +131,7 @@ class RegressionForest(FittedOnHost):
 
 @pytree
 class Forest(RegressionForest):
-    """The same for classes: a leaf holds their shares."""
+    """A forest for classification, whose leaves hold the classes' shares."""
 
     name = "forest"
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ssljax.data.problem import Problem
 from ssljax.learners import estimator
@@ -15,13 +14,6 @@ from ssljax.run.history import History
 from ssljax.run.predictor import Predictor
 from ssljax.select import Selector
 from ssljax.types import traced
-
-
-class _HostedPredictor(Predictor):
-    """Its variables are the fitted classifier, which takes the rows unscaled."""
-
-    def _outputs(self, rows: NDArray) -> NDArray:
-        return estimator.logits(self.variables, rows.reshape(len(rows), -1))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,4 +49,4 @@ class HostedSelfTraining:
         )
         added = np.asarray(selection.mask) & ~problem.labeled
         history = History(seconds=time.monotonic() - started, pseudo_labels=int(added.sum()))
-        return _HostedPredictor.of(self.model, fitted, problem, history)
+        return Predictor.of(self.model, fitted, problem, history)

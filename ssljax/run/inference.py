@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ssljax import models
 from ssljax.data import mapped
 from ssljax.data.units import Units
-from ssljax.models.tabular import FittedOnHost, Rows
+from ssljax.models.tabular import FittedOnHost
 from ssljax.numerics import blocks
 from ssljax.numerics.cpu.compiler import compiled
 from ssljax.run import devices
@@ -30,16 +30,14 @@ def forward(
     model: models.Model, variables: PyTree, units: Units, row_shape: tuple[int, ...]
 ) -> Callable[[NDArray], NDArray]:
     """The function from rows in the user's units to their outputs, `float32[N, C]`."""
-    row_size = math.prod(row_shape)
-    row_cost = model.row_cost(variables, row_size)
     if isinstance(model, FittedOnHost):
-        # In float32, a matrix product would round a row differently in a block of another size.
+
         def on_host(rows: NDArray) -> NDArray:
-            x: Rows = units(rows).astype(np.float64)
-            return np.asarray(model.predict(variables, x), np.float32)
+            return np.asarray(model.predict(variables, model.inputs(units, rows)), np.float32)
 
-        return lambda rows: _in_blocks(on_host, rows, _CPU_ROWS)
+        return lambda rows: _in_blocks(on_host, rows, model.block_rows)
 
+    row_cost = model.row_cost(variables, math.prod(row_shape))
     most = _CPU_ROWS if jax.default_backend() == "cpu" else _ACCELERATOR_ROWS
     size = min(blocks.block_size(row_cost), most) * jax.local_device_count()
     with devices.use(jax.local_devices()):

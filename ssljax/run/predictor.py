@@ -29,12 +29,15 @@ from ssljax.run.history import History
 from ssljax.run.trust import Trust, any_of
 from ssljax.types import InputError, PyTree
 
+# What a description raises that was changed, or does not fit its arrays.
+_MISMATCHES = (LookupError, TypeError, ValueError, AttributeError)
+
 
 @dataclasses.dataclass(frozen=True)
 class Predictor:
     """A trained model. `ssljax.load` opens a saved one.
 
-    Its methods take `rows` of the kind that it was trained on: a DataFrame, a list of dictionaries,
+    Its methods take rows of the kind that it was trained on: a DataFrame, a list of dictionaries,
     strings or images, or the path of a file or folder. An array counts as encoded already.
 
     Attributes:
@@ -129,7 +132,7 @@ class Predictor:
             return np.zeros((0, self.task.num_outputs), np.float32)
         self.units.require_alike(rows, "x", self.row_shape)
         models.require_fit(self.model, rows, self.units.kind)
-        return self._outputs(rows)
+        return self._forward(rows)
 
     def trusted(self, x: Any) -> NDArray:
         """Marks the rows that are like the labeled ones, and whose prediction is sure enough.
@@ -239,7 +242,7 @@ class Predictor:
         try:
             loaded = cls._restore(folder, as_module(module))
             # This finds arrays that do not fit the description, and leaves nothing to compile.
-            outputs = loaded._outputs(np.zeros((1, *loaded.row_shape), np.float32))
+            outputs = loaded._forward(np.zeros((1, *loaded.row_shape), np.float32))
             if outputs.shape != (1, loaded.task.num_outputs):
                 raise ValueError(f"{loaded.task.num_outputs} outputs, and not {outputs.shape[1:]}")
         except InputError:
@@ -268,9 +271,6 @@ class Predictor:
             reader=descriptions.restore(content["reader"], FeatureReader),
         )
 
-    def _outputs(self, rows: NDArray) -> NDArray:
-        return self._forward(rows)
-
     @functools.cached_property
     def _forward(self) -> Callable[[NDArray], NDArray]:
         return inference.forward(self.model, self.variables, self.units, self.row_shape)
@@ -278,7 +278,3 @@ class Predictor:
     def __getstate__(self) -> dict[str, Any]:
         """A copy or a pickle leaves out what is on the devices."""
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-
-
-# What a description raises that was changed, or does not fit its arrays.
-_MISMATCHES = (LookupError, TypeError, ValueError, AttributeError)
