@@ -50,7 +50,7 @@ def full_values(tree: Any) -> dict[str, Value]:
 
 
 def values(tree: Any) -> dict[str, Value]:
-    """The same, each under its short name where that is unambiguous."""
+    """`full_values`, each under its short name where that is unambiguous."""
     return shortened(full_values(tree))
 
 
@@ -168,7 +168,8 @@ def _parse(field: dataclasses.Field[Any], given: Any) -> Value | tuple[float, ..
     kind = type(field.default) if isinstance(field.type, str) else field.type
     text = str(given).strip().lower()
     if kind in (tuple, tuple[float, ...]):
-        parts = filter(None, text.split(",")) if isinstance(given, str) else given
+        is_list = isinstance(given, Iterable) and not isinstance(given, str)
+        parts = given if is_list else filter(None, text.split(","))
         return tuple(_number(field, part, whole=False) for part in parts)
     if kind is str:
         require_choice(text, field.metadata["among"] or [text], field.name)

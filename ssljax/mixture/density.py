@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 from ssljax.numerics import blocks
 from ssljax.numerics.cpu.cholesky import inverse_cholesky
 from ssljax.numerics.exact import einsum
-from ssljax.types import PyTree, pytree, static
+from ssljax.types import InputError, PyTree, pytree, static
 
 # Each component has a matrix of its own, or a diagonal of its own, or all share one matrix.
 COVARIANCES = ("full", "diag", "tied")
@@ -110,7 +110,7 @@ def assign(mixture: Mixture, x: ArrayLike) -> tuple[Array, Array, Array]:
 def as_rows(x: ArrayLike) -> Array:
     rows = jnp.asarray(x)
     if rows.ndim != 2 or rows.size == 0:
-        raise ValueError(f"x must be [N, D] and not empty, but its shape is {rows.shape}.")
+        raise InputError(f"x must be [N, D] and not empty, but its shape is {rows.shape}.")
     return rows.astype(jnp.promote_types(rows.dtype, jnp.float32))
 
 
@@ -142,7 +142,7 @@ def log_joint(component: Components, columns: Array) -> Array:
 def _map_log_joint(fn: Callable[[Array], PyTree], mixture: Mixture, x: ArrayLike) -> PyTree:
     rows, means = as_rows(x), mixture.means
     if rows.shape[1] != means.shape[1]:
-        raise ValueError(f"x has {rows.shape[1]} features, and the mixture {means.shape[1]}.")
+        raise InputError(f"x has {rows.shape[1]} features, and the mixture {means.shape[1]}.")
     joint = partial(jax.vmap(log_joint, (0, None)), components(mixture))
     return blocks.map_rows(
         lambda b: fn(joint(as_columns(b)).T), rows, blocks.block_size(means.size)

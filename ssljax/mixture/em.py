@@ -12,7 +12,7 @@ from ssljax.mixture.density import COVARIANCES, Mixture, as_columns, as_rows
 from ssljax.mixture.expectation import Moments, expect, sums_about
 from ssljax.numerics import blocks, kmeans
 from ssljax.numerics.exact import einsum
-from ssljax.types import PyTree
+from ssljax.types import InputError, PyTree
 
 _REGULARIZATION = 1e-10
 
@@ -49,9 +49,9 @@ def fit(
         (3, 2)
     """
     if covariance not in COVARIANCES:
-        raise ValueError(f"covariance must be one of {COVARIANCES}, not {covariance!r}.")
+        raise InputError(f"covariance must be one of {COVARIANCES}, not {covariance!r}.")
     if num_components < 1:
-        raise ValueError(f"num_components must be at least 1, not {num_components}.")
+        raise InputError(f"num_components must be at least 1, not {num_components}.")
     rows = _without_padding(as_rows(x), valid)
     center = blocks.mean_rows(rows, valid)
     centered = rows - center
@@ -125,7 +125,7 @@ def _without_padding(rows: Array, valid: Array | None) -> Array:
     if valid is None:
         return rows
     if valid.shape != rows.shape[:1] or valid.dtype != bool:
-        raise ValueError(f"valid must be bool[{len(rows)}], not {valid.dtype}{list(valid.shape)}.")
+        raise InputError(f"valid must be bool[{len(rows)}], not {valid.dtype}{list(valid.shape)}.")
     return jnp.where(valid[:, None], rows, rows[valid.argmax()])
 
 

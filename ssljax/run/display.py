@@ -54,6 +54,8 @@ def progress_bar(title: str | None, total: int, selects: bool) -> Iterator[Calla
             if "objective" in record:
                 bar.update(task, completed=step, loss=f"objective {record['objective']:.3f}")
             return
+        if "loss" not in record:  # A step without a loss, as in `knn`, was only validated.
+            return
         new_tenth = 10 * step // total > 10 * status.completed // total
         bar.update(task, completed=step, loss=f"loss {record['loss']:.3f}")
         if new_tenth and not (console.is_terminal or selects or scores):

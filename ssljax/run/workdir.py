@@ -26,11 +26,18 @@ _SHOWN_DIFFERENCES = 3
 def create_default(name: str) -> Path:
     """Makes a new folder under `runs/`."""
     stem = f"{name.rpartition(':')[2]}-{datetime.datetime.now():%Y%m%d-%H%M%S}"
-    for attempt in itertools.count():
-        folder = Path("runs", f"{stem}-{attempt}" if attempt else stem)
-        with contextlib.suppress(FileExistsError):
-            folder.mkdir(parents=True)
-            break
+    try:
+        Path("runs").mkdir(exist_ok=True)
+        for attempt in itertools.count():
+            folder = Path("runs", f"{stem}-{attempt}" if attempt else stem)
+            with contextlib.suppress(FileExistsError):
+                folder.mkdir()
+                break
+    except OSError as error:
+        raise InputError(
+            f"No folder can be made in {Path('runs').absolute()} ({error.strerror}). "
+            "Name another place with `workdir`."
+        ) from error
     return folder
 
 

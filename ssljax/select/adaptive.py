@@ -138,7 +138,8 @@ class SoftWeight:
     ) -> tuple[Selection, PyTree]:
         selection, confidence = proposal(evidence, selection), evidence.probs.max(axis=1)
         count = evidence.num_unlabeled
-        squares = (confidence - follow(state[0], confidence, evidence, 0.0)) ** 2
+        batch_mean = follow(state[0], confidence, evidence, decay=0.0)
+        squares = (confidence - batch_mean) ** 2
         mean = follow(state[0], confidence, evidence, self.decay)
         variance = follow(
             state[1], squares * count / jnp.maximum(count - 1, 1), evidence, self.decay
@@ -227,6 +228,9 @@ class AlignedSoftWeight:
     alignment: float = traced(1.0, high=1)
     decay: float = traced(0.999, high=1)
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "prior", tuple(map(float, self.prior)))
+
     def unused_settings(self) -> Mapping[str, str]:
         return {} if self.alignment else {"prior": "alignment is 0"}
 
@@ -279,7 +283,7 @@ class RelativeConfidence:
         probs, given = evidence.probs, replace(evidence, labels=-evidence.labeled.astype(jnp.int32))
         labeled = follow(state[0], probs, given, self.decay)
         unlabeled = follow(state[1], probs, evidence, self.decay)
-        confidence = follow(state[2], probs.max(axis=1), given, 0.0)
+        confidence = follow(state[2], probs.max(axis=1), given, decay=0.0)
         shift = jnp.log((labeled + 1e-6) / (unlabeled + 1e-6))
         aligned = replace(evidence, logits=evidence.logits + shift)
         selection = proposal(aligned, selection)

@@ -37,6 +37,11 @@ def labels_needed(max_error: float, confidence: float = 0.95) -> int:
         >>> labels_needed(0.05)
         59
     """
+    if not (0 < max_error < 1 and 0 < confidence < 1):
+        raise InputError(
+            f"max_error and confidence must lie between 0 and 1, not at {max_error} and "
+            f"{confidence}. Write 5% as 0.05."
+        )
     return math.ceil(math.log(1 - confidence) / math.log(1 - max_error))
 
 

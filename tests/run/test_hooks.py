@@ -18,7 +18,7 @@ import ssljax
 from ssljax.augment.own import adopt
 from ssljax.job import Job
 from ssljax.learners import Plan
-from ssljax.run import loop, programs
+from ssljax.run import display, loop, programs
 from ssljax.types import InputError
 
 
@@ -245,3 +245,9 @@ def test_the_models_of_the_docs_train_and_load(library, tmp_path, monkeypatch):
     digits = job.load()
     accuracy = np.mean(names["model"].predict(digits.x_test) == digits.y_test)
     assert accuracy == names["result"]["test_accuracy"] > 0.7
+
+
+def test_a_step_without_a_loss_shows_its_validation_score(capsys):
+    with display.progress_bar("knn", total=4, selects=False) as show_record:
+        show_record({"step": 2, "validation_accuracy": 0.5})
+    assert "step 2, validation accuracy 0.5" in capsys.readouterr().out

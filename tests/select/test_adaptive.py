@@ -3,7 +3,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from ssljax import select
+from ssljax import hyperparameters, select
+from ssljax.types import InputError
 
 KEY = jax.random.key(0)
 
@@ -106,3 +107,15 @@ def test_dash_s_bound_starts_at_the_warm_up_s_loss_and_falls_to_its_floor():
         targets.append(selection.target[4, 0])
     assert kept == [0, 4, 3, 2, 1]
     np.testing.assert_allclose(targets[1:], [361 / 362] * 3 + [1], rtol=1e-5)
+
+
+def test_a_prior_may_be_an_array():
+    selector, rows = select.AlignedSoftWeight(prior=np.array([3, 1])), evidence([[0.6, 0.4]])
+    assert selector == select.AlignedSoftWeight(prior=(3.0, 1.0))
+    assert jax.eval_shape(selector.init, KEY, rows)[1][0].shape == (2,)
+
+
+def test_a_single_number_for_a_prior_is_refused_by_name():
+    selector = hyperparameters.override(select.AlignedSoftWeight(), {"prior": 0.5})
+    with pytest.raises(InputError, match="each of the 2 classes"):
+        selector.init(KEY, evidence([[0.6, 0.4]]))

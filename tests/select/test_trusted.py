@@ -6,6 +6,7 @@ from scipy import stats
 
 from ssljax import select
 from ssljax.select import trusted
+from ssljax.types import InputError
 
 
 def simulate(count, error_at, others=2000, runs=400):
@@ -61,3 +62,9 @@ def test_copies_count_once():
     search = jax.jit(select.trust_threshold)
     assert search(scores, held_out, wrong, weights=np.full(1000, 1.0)) == -np.inf
     assert search(scores, held_out, wrong, weights=np.full(1000, 1 / 3)) == np.inf
+
+
+@pytest.mark.parametrize("max_error", [0, 5])
+def test_a_bound_that_is_no_share_is_refused(max_error):
+    with pytest.raises(InputError, match="between 0 and 1"):
+        select.labels_needed(max_error)
