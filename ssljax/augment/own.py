@@ -32,10 +32,10 @@ class OwnAugment:
 
 
 def adopt(choice: Any, row: jax.ShapeDtypeStruct) -> Augment:
-    """The `Augment` for one, for a function, or for a pair of a weak and a strong function.
+    """Checks a user's augmentation, and returns it as an `Augment`.
 
     Args:
-        choice: What the user gave.
+        choice: An `Augment`, a function, or a pair of a weak and a strong function.
         row: The form of a scaled row, on which each function is tried.
     """
     functions = list(choice) if isinstance(choice, tuple | list) else [Identity(), choice]

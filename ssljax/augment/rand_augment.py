@@ -71,10 +71,9 @@ class RandAugment:
 
     def __call__(self, key: Array, x: Array) -> Array:
         u = noise.uniform(key, (NUM_CHANGES + 4,), NOISE)
-        picks, numbers = (
-            noise.bits(key, (NUM_CHANGES,), FIELD) % NUM_CHANGES,
-            np.arange(NUM_CHANGES),
-        )
+        picks = noise.bits(key, (NUM_CHANGES,), FIELD) % NUM_CHANGES
+        numbers = np.arange(NUM_CHANGES)
+        # Only the first `changes` picks count. The random `u[-4]` rounds a fraction up or down.
         chosen = jnp.any((picks == numbers[:, None]) & (numbers + u[-4] < self.changes), axis=1)
 
         moves = chosen[:_NUM_MOVES] * (2 * u[:_NUM_MOVES] - 1)

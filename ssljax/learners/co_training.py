@@ -37,9 +37,8 @@ class Pair:
         return _join(list(map(self.learner.init, keys, self.model.split_data(data))))
 
     def step(self, state: State, batch: Batch) -> tuple[State, Metrics]:
-        return _each(
-            self.learner.step, state, [replace(batch, x=x) for x in self.model.split(batch.x)]
-        )
+        batches = [replace(batch, x=x) for x in self.model.split(batch.x)]
+        return _each(self.learner.step, state, batches)
 
     def end_round(self, state: State, data: Data) -> tuple[State, Metrics]:
         return _each(self.learner.end_round, state, self.model.split_data(data))
@@ -63,6 +62,7 @@ class CoTraining(SelfTraining):
 
 
 def _each(fn: Callable, state: State, inputs: Sequence[PyTree]) -> tuple[State, Metrics]:
+    """Calls `fn` on each view's part of the state and its input, and averages the metrics."""
     states = [replace(state, **{f: getattr(state, f)[name] for f in _OWN}) for name in NAMES]
     (first, a), (second, b) = map(fn, states, inputs)
     return _join([first, second]), {name: (a[name] + b[name]) / 2 for name in a}

@@ -116,9 +116,9 @@ class Gradient:
         return replace(state, variables=variables), {}
 
     def baseline(self, labeled_share: float) -> Learner:
-        """Its batches lose their unlabeled rows, and keep as many labeled ones."""
+        """The same learner, whose batches hold only the labeled rows that this one's would."""
         if not self.labeled_batch:
-            return self  # That would leave about one row of the paper's batches.
+            return self  # The paper's uniform batches would shrink to about one row.
         labeled = self.labeled_batch + math.ceil(self.unlabeled_batch * labeled_share)
         return replace(self, labeled_batch=labeled, unlabeled_batch=0)
 

@@ -25,6 +25,8 @@ class HeadStart:
     The graph gives each class about its share of the labels. So it teaches nothing where
     `BalancedMatch` finds that the unlabeled rows have other shares.
 
+    The teacher's class for each row is kept in `State.selector`.
+
     Attributes:
         head_start: The part of the run after which the share is 0. With 0, no graph is built.
     """

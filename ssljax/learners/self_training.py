@@ -110,7 +110,9 @@ class SelfTraining:
             for logits in opinions:
                 choice, own = self.selector.update(own, Evidence(labels, logits, features))
                 choices.append(choice)
-            return _pool(choices, joint.argmax(axis=1)) if choices[1:] else choices[0], own
+            if len(choices) == 1:
+                return choices[0], own
+            return _pool(choices, joint.argmax(axis=1)), own
 
         selection, memory = relabel(
             state.selection, data.given.mask, joint, self.take_back, propose

@@ -70,7 +70,10 @@ class OwnNetwork(Network):
         return logits, (hidden[-1] if hidden else logits).reshape(len(x), -1).astype(jnp.float32)
 
     def calibrate(self, variables: PyTree, x: Array) -> PyTree:
-        """An update is `m · old + (1 - m) · measured`, so two of them reveal both unknowns."""
+        """Sets the batch statistics to those of `x`, whatever the module's momentum m.
+
+        An update gives `m · old + (1 - m) · measured`, so two updates reveal both unknowns.
+        """
         if "batch_stats" not in variables:
             return variables
 
@@ -96,7 +99,7 @@ class OwnNetwork(Network):
 
 
 def _map_moments(fn: Callable[..., Array], *trees: PyTree) -> PyTree:
-    """A spectral norm also keeps its state in `batch_stats`, and that is no average."""
+    """Maps `fn` over `batch_stats`, except for a spectral norm's state, which is no average."""
 
     def apply(path: tuple, *leaves: Array) -> Array:
         return leaves[0] if path[-1].key.endswith(("/u", "/sigma")) else fn(*leaves)

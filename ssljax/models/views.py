@@ -54,15 +54,13 @@ class Views:
 
     def indices(self, size: int) -> list[np.ndarray]:
         """Each view's positions among `size`. It refuses views that overlap or are empty."""
-        texts, halves = (self.first_view, self.second_view), np.split(np.arange(size), [size // 2])
-        named = [
-            half if text == "half" else _parse("" if text == "rest" else text, size)
-            for text, half in zip(texts, halves, strict=True)
-        ]
-        first, second = (
-            np.setdiff1d(np.arange(size), other) if text == "rest" else own
-            for text, own, other in zip(texts, named, named[::-1], strict=True)
-        )
+        everything = np.arange(size)
+        first = _parse(self.first_view, size, half=everything[: size // 2])
+        second = _parse(self.second_view, size, half=everything[size // 2 :])
+        if self.first_view == "rest":
+            first = np.setdiff1d(everything, second)
+        if self.second_view == "rest":
+            second = np.setdiff1d(everything, first)
         for name, view in zip(NAMES, (first, second), strict=True):
             if not len(view):
                 raise InputError(
@@ -75,7 +73,12 @@ class Views:
         return [first, second]
 
 
-def _parse(text: str, size: int) -> np.ndarray:
+def _parse(text: str, size: int, half: np.ndarray) -> np.ndarray:
+    """The positions that `text` names. `rest` names none by itself."""
+    if text == "half":
+        return half
+    if text == "rest":
+        return half[:0]
     chosen = np.zeros(size, bool)
     for item in filter(None, text.replace(" ", "").split(",")):
         match = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", item)

@@ -43,7 +43,8 @@ class Embedding:
             rows, mean, axes = pca.embed(data, self.dims)
             return rows, {"mean": mean, "axes": axes}
         rows = data.scaling(data.x).reshape(len(data.x), -1)
-        return rows - rows.mean(axis=0), {"mean": rows.mean(axis=0)}
+        mean = rows.mean(axis=0)
+        return rows - mean, {"mean": mean}
 
     def __call__(self, variables: PyTree, x: Array) -> Array:
         x, mean = self._describe(x), variables["mean"]

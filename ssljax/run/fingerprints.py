@@ -1,7 +1,7 @@
 """A few numbers that tell one of a user's modules, optimizers or augmentations from another.
 
-None has a name, and the text of a traced program changes with JAX's version. What they compute
-does not, beyond rounding.
+Such code has no name to store, and the text of a traced program changes with JAX's version. What
+the code computes stays the same, up to rounding.
 """
 
 import functools
@@ -52,16 +52,12 @@ def _of_model(
         x = data.inputs(jnp.arange(len(data.x)))
         sizes = [_size(variables), _size(model.predict(variables, x))]
         if isinstance(model, models.Network):
-            sizes.append(
-                _size(model.forward(variables, jax.random.split(jax.random.key(0), len(x)), x))
-            )
+            keys = jax.random.split(jax.random.key(0), len(x))
+            sizes.append(_size(model.forward(variables, keys, x)))
         if optimizer:
-            params = variables.get("first", variables)["params"]
-            sizes += list(
-                jax.vmap(lambda step: _update_size(optimizer, params, step))(
-                    jnp.array(_PROBED_STEPS)
-                )
-            )
+            params = variables.get("first", variables)["params"]  # Of two views, the first.
+            update_size = functools.partial(_update_size, optimizer, params)
+            sizes.extend(jax.vmap(update_size)(jnp.array(_PROBED_STEPS)))
         return sizes
 
     with jax.default_matmul_precision("highest"):
@@ -94,7 +90,7 @@ def _parts(learner: Learner, cls: type[_T]) -> list[_T]:
 
 
 def _update_size(optimizer: optax.GradientTransformation, params: PyTree, step: Array) -> Array:
-    """Of the second update after `step`, so that momentum and schedules show."""
+    """The size of the second update after `step`, so that momentum and schedules show."""
     state = jax.tree.map(
         lambda x: jnp.full_like(x, step) if x.dtype == jnp.int32 and not x.shape else x,
         optimizer.init(params),

@@ -28,7 +28,8 @@ class History:
     """How a training went.
 
     Attributes:
-        records: The lines of `metrics.jsonl`. Only the first process has them.
+        records: The lines of `metrics.jsonl`. After a resume, only the first process has the
+            earlier ones.
         pseudo_labels: How many rows its rounds have labeled, if it has such rounds.
         samples: The rows that the method generated last, if it generates any.
         held_out: It is there if the training cross-validated itself.

@@ -17,10 +17,9 @@ class MetricsLog:
 
     def rewind(self, step: int) -> None:
         """Reads the file up to the checkpoint of `step`. It forgets the rest, and damaged lines."""
+        lines = self._path.read_bytes().splitlines() if self._path and self._path.exists() else []
         records = []
-        for line in (
-            self._path.read_bytes().splitlines() if self._path and self._path.exists() else ()
-        ):
+        for line in lines:
             with contextlib.suppress(ValueError, KeyError, TypeError):
                 if (record := json.loads(line))["step"] <= step:
                     records.append(record)

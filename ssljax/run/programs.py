@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
     """All that the host needs to know of a round's end.
 
     Attributes:
-        finite: Whether all the variables are.
+        finite: Whether all the variables are finite.
         labels_before, labels_after: The class that each row trains on, or -1.
     """
 
@@ -116,7 +116,7 @@ def end_round(learner: Learner, state: State, data: Data) -> tuple[State, Metric
 
 @compiled
 def variables_so_far(learner: Learner, state: State, data: Data) -> PyTree:
-    """Those that would predict if the round ended now, with their averages and batch statistics."""
+    """The variables as they would predict if the round ended now."""
     state, data = devices.unpack((state, data))
     return devices.replicate(learner.end_round(state, data)[0].variables)
 

@@ -70,6 +70,8 @@ def sweep(trials: Sequence[Trial], data: Data, together: int | None = None) -> l
         >>> data = prepared.problem.data
         >>> sweep([Trial(prepared.learner, seed, data.labels) for seed in range(3)], data)
     """
+    if not trials:
+        return []
     if len({jax.tree.structure(trial.learner) for trial in trials}) != 1:
         raise InputError(
             "The trials differ in a setting that changes shapes or code. Run a sweep for each "

@@ -11,7 +11,7 @@ from ssljax.data.mapped import scan
 from ssljax.data.units import Units
 from ssljax.types import PyTree
 
-# So many rows of a file, with this share outside a column's usual range, are no coincidence.
+# A column counts as shifted if a file has this many rows, and this share is outside its range.
 _FEWEST_ROWS = 30
 _SHIFTED_SHARE = 0.8
 
