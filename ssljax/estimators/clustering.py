@@ -50,7 +50,8 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
         """
         for name in ("n_clusters", "n_init", "max_iter"):
             check_scalar(getattr(self, name), name, (int, np.integer), min_val=1)
-        x = validate_data(self, X, dtype=np.float64, ensure_min_samples=self.n_clusters)
+        floats = [np.float64, np.float32]
+        x = validate_data(self, X, dtype=floats, ensure_min_samples=self.n_clusters)
         seed = check_random_state(self.random_state).randint(2**31)
         self.labels_, self.cluster_centers_, self.n_iter_ = constrained.cluster(
             x, self.n_clusters, must_link, cannot_link, seed, self.n_init, self.max_iter
