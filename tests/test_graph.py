@@ -49,3 +49,24 @@ def test_the_solver_reaches_the_far_end_of_a_long_chain():
 
     u = graph.solve(multiply, jnp.zeros(3000).at[0].set(1))
     np.testing.assert_allclose(u, 1, atol=0.02)
+
+
+def test_the_stationary_part_is_damped_on_a_cloud_and_not_on_a_line():
+    source = np.zeros((200, 2), "f")
+    source[[0, 1, 2, 199], [0, 0, 0, 1]] = 1
+
+    @jax.jit
+    def spread(x):
+        edges = graph.build(x, 10, 4.0)
+        mass = graph.diffuse(edges, 0.99, source)
+        return edges @ jnp.eye(200), mass, graph.damp_stationary(edges, 0.99, mass)
+
+    cloud = np.random.default_rng(0).normal(size=(200, 20)).astype("f")
+    _, mass, damped = spread(np.linspace(-1, 1, 200, dtype="f")[:, None] * cloud[0])
+    np.testing.assert_array_equal(damped, mass)
+
+    w, mass, damped = map(np.asarray, spread(cloud))
+    values, vectors = np.linalg.eigh(w / np.sqrt(np.outer(w.sum(0), w.sum(0))))
+    before, after = vectors.T @ mass, vectors.T @ damped
+    np.testing.assert_allclose(after[:-1], before[:-1], atol=1e-3)
+    assert 0.01 < np.ptp(after[-1]) / np.ptp(before[-1]) <= 0.01 / (1 - 0.99 * values[-2])
