@@ -92,7 +92,7 @@ def test_the_steps_of_em_are_its_iterations():
 
 def test_a_job_takes_paths_and_one_column_s_name(tmp_path):
     job = Job(data=tmp_path / "a.csv", category_columns="city")
-    assert (job.data, job.category_columns) == (str(tmp_path / "a.csv"), ["city"])
+    assert (job.data, job.category_columns) == (str(tmp_path / "a.csv"), ("city",))
     with pytest.raises(InputError, match="is a share"):
         Job(max_error="5%")
 
