@@ -16,9 +16,12 @@ from ssljax.types import InputError, PyTree, Selection, pytree, static, traced
 
 
 def follow(average: Array, values: Array, evidence: Evidence, decay: ArrayLike) -> Array:
-    """Moves `average` toward the mean of `values` `[B, ...]` over the unlabeled rows, if any."""
+    """Moves `average` toward the mean of `values` `[B, ...]` over the unlabeled rows, if any.
+
+    A batch with NaN is skipped, as an optimizer may skip it. The average would never recover.
+    """
     moved = decay * average + (1 - decay) * evidence.mean(values)
-    return jnp.where(evidence.num_unlabeled > 0, moved, average)
+    return jnp.where((evidence.num_unlabeled > 0) & jnp.isfinite(moved).all(), moved, average)
 
 
 @on_rows

@@ -87,6 +87,16 @@ def test_adamatch_aligns_to_the_labeled_rows_and_holds_the_others_to_their_confi
     assert first_update(select.RelativeConfidence(0.72, decay=0.0), seen)[0].labels[3] == -1
 
 
+@pytest.mark.parametrize(
+    "selector",
+    [select.SelfAdaptive(0.5), select.AlignedSoftWeight(decay=0.5), select.RelativeConfidence()],
+)
+def test_a_batch_with_nan_leaves_the_moving_averages_as_they_were(selector):
+    seen = evidence([[0.4, 0.6], [0.25, 0.75], [np.nan, 1]], [0, -1, -1])
+    _, state = first_update(selector, seen)
+    jax.tree.map(np.testing.assert_array_equal, state, selector.init(KEY, seen))
+
+
 def test_uda_sharpens_the_rows_that_it_keeps_and_no_given_label():
     seen = evidence([[0.4, 0.6], [0.25, 0.75], [0.6, 0.4], [np.nan, 1]], [0, -1, -1, -1])
     selector = select.chain(select.Confidence(0.7), select.Sharpened(0.5))
