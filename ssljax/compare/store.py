@@ -30,7 +30,7 @@ Outcome = dict[str, Any]
 _OUTCOME = "outcome.json"
 _SHOWN_DIFFERENCES = 3
 # Without unlabeled rows, each of these has the loss of `Match`, whatever its selector is.
-_MATCHING = (methods.Match, methods.RegularizedMatch, methods.BalancedMatch)
+_MATCHING = (methods.Match, methods.RegularizedMatch, methods.BalancedMatch, methods.DebiasPL)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -104,16 +104,15 @@ def key(trainer: Trainer, problem: Problem) -> str:
     return hashlib.sha256(re.sub(" at 0x[0-9a-fA-F]+", "", text).encode()).hexdigest()[:16]
 
 
-def _in_plainest_form(baseline: Learner) -> Learner:
+def _in_plainest_form(part: Any) -> Any:
     """The FixMatch family's baselines differ only in what they would do with unlabeled rows."""
-    if not isinstance(baseline, Gradient) or type(baseline.method) not in _MATCHING:
-        return baseline
-    own = baseline.method
-    assert isinstance(own, methods.Match)
-    plain = methods.Match(
-        own.augment, select.Confidence(), weakness=own.weakness, labeled_view=own.labeled_view
+    if isinstance(part, Gradient | methods.LogitAdjusted):
+        return replace(part, method=_in_plainest_form(part.method))
+    if type(part) not in _MATCHING:
+        return part
+    return methods.Match(
+        part.augment, select.Confidence(), weakness=part.weakness, labeled_view=part.labeled_view
     )
-    return replace(baseline, method=plain)
 
 
 def _has_own_code(part: Any) -> bool:

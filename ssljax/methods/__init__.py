@@ -5,6 +5,7 @@ from ssljax.methods.balanced_match import BalancedMatch
 from ssljax.methods.debias_pl import DebiasPL
 from ssljax.methods.defixmatch import DeFixMatch
 from ssljax.methods.gan import GAN
+from ssljax.methods.logit_adjusted import LogitAdjusted
 from ssljax.methods.match import Match
 from ssljax.methods.mean_teacher import MeanTeacher
 from ssljax.methods.method import Forward, Method, augmented
@@ -30,6 +31,7 @@ __all__ = [
     "DeFixMatch",
     "DebiasPL",
     "Forward",
+    "LogitAdjusted",
     "Match",
     "MeanTeacher",
     "Method",

@@ -6,7 +6,7 @@ from jax import Array
 from ssljax.methods.match import Match, evidence_of
 from ssljax.methods.method import Forward, Loss
 from ssljax.select import Aligned
-from ssljax.types import Batch, PyTree, pytree, traced
+from ssljax.types import Batch, PyTree, pytree
 
 
 @pytree
@@ -18,7 +18,6 @@ class DebiasPL(Match):
 
     Args:
         selector: It must be `Aligned`. Its `alignment` is the paper's λ.
-        label_margin: The labeled rows' margin, as a share of the unlabeled rows'. USB has none.
 
     Example:
         >>> selector = select.Aligned(select.Confidence(0.95), prior=(1, 1, 1), alignment=0.4)
@@ -26,15 +25,12 @@ class DebiasPL(Match):
     """
 
     selector: Aligned
-    label_margin: float = traced(0.0)
 
     def loss(
         self, forward: Forward, state: PyTree, key: Array, batch: Batch, progress: Array
     ) -> Loss:
         weak, strong = self.views(forward, key, batch)
         chosen, state = self.selector.update(state, evidence_of(weak, batch))
-        margins = jnp.where(batch.weight[:, None] > 0, self.label_margin, 1) * self.selector.shift(
-            state
-        )
+        margins = jnp.where(batch.weight[:, None] > 0, 0, self.selector.shift(state))
         loss, metrics = self.cross_entropies(weak, strong - margins, chosen, batch)
         return loss, (state, metrics)

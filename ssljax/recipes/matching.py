@@ -72,11 +72,11 @@ def mixmatch(c: Context) -> Learner:
 
 def debiaspl(c: Context) -> Learner:
     selector = select.Aligned(select.Confidence(0.95), (1.0,) * c.num_classes, alignment=0.4)
-    return _gradient(c, methods.DebiasPL(c.augment, selector))
+    return _gradient(c, methods.LogitAdjusted(methods.DebiasPL(c.augment, selector)))
 
 
 def adsh(c: Context) -> Learner:
-    return _gradient(c, methods.Match(c.augment, select.EqualShare(0.95)))
+    return _gradient(c, methods.LogitAdjusted(methods.Match(c.augment, select.EqualShare(0.95))))
 
 
 def crest(c: Context) -> Learner:
@@ -87,10 +87,10 @@ def crest(c: Context) -> Learner:
 
 def darp(c: Context) -> Learner:
     selector = select.chain(select.Confidence(0.95), select.Refined())
-    return _gradient(c, methods.Match(c.augment, selector))
+    return _gradient(c, methods.LogitAdjusted(methods.Match(c.augment, selector)))
 
 
-def _gradient(c: Context, method: methods.Match) -> Gradient:
+def _gradient(c: Context, method: methods.Method) -> Gradient:
     """The batch that the family shares."""
     return networks.gradient(networks.noisy(c), method, labeled=12, unlabeled=60)
 

@@ -111,8 +111,6 @@ _DEFAULT = Preset(
         Rule(["co_training"], {"rounds": 5, "round_steps": 2000}, when=_is_deep),
         # Photographs are still being learned when handwriting is done.
         Rule(MATCHING, {"round_steps": lambda c: _length(c) * 3 // 2}, when=_has_photo_augment),
-        # A short run has little time to win back its rare classes, so the labels help with that.
-        Rule(["debiaspl"], {"alignment": 0.7, "label_margin": 1.0}),
         _BALANCED_VECTORS,
         Rule(
             ["balanced_match"],

@@ -12,7 +12,7 @@ import problems
 from ssljax import hyperparameters, methods, recipes, select
 from ssljax.augment import Identity
 from ssljax.methods import mixmatch, regularized_match, simmatch
-from ssljax.types import Batch, InputError, pytree
+from ssljax.types import Batch, InputError, Selection, pytree
 
 KEY = jax.random.key(0)
 END = jnp.array(0.9)
@@ -72,8 +72,25 @@ def test_debiaspl_lowers_the_favored_class_in_the_weak_view_and_raises_it_in_the
     state = jnp.array([0.5, 0.5]), jnp.array([0.8, 0.2]), ()
     loss = loss_of(methods.DebiasPL(SecondView(), selector), state)
     assert loss == pytest.approx(-np.log(0.5) - np.log(0.25) / 2, rel=1e-5)
-    loss = loss_of(methods.DebiasPL(SecondView(), selector, label_margin=1.0), state)
-    assert loss == pytest.approx(-np.log(2 / 3) - np.log(0.25) / 2, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("adjustment", "expected"),
+    [
+        (0.0, -np.log(0.5) - np.log(0.4) / 2),
+        # The odds of class 1 are divided by 4 in every view. Its sure row falls to 0.92 and is
+        # dropped, and the other row rises to 0.97 for class 0, whose strong view then has 12/19.
+        (1.0, -np.log(0.8) - np.log(12 / 19) / 2),
+    ],
+)
+def test_logit_adjustment_adds_the_labels_shares_to_both_views(adjustment, expected):
+    method = methods.LogitAdjusted(methods.Match(SecondView(), select.Confidence()), adjustment)
+    network = SimpleNamespace(forward=lambda variables, keys, x: (x[:, 0], None))
+    forward, labels = methods.Forward(network, {}), jnp.array([0, 0, 0, 0, 1, -1, -1])
+    data = SimpleNamespace(x=labels, labels=labels, given=Selection.of(labels, 2), num_classes=2)
+    batch = batch_of(jnp.stack([WEAK, STRONG], axis=1))
+    loss, _ = method.loss(forward, method.init(KEY, forward, data), KEY, batch, END)
+    assert loss == pytest.approx(expected, rel=1e-5)
 
 
 def test_mixup_blends_rows_and_targets_alike_and_keeps_the_most_of_each():
@@ -155,7 +172,7 @@ def test_the_published_names_have_none_of_our_additions_and_share_one_budget():
         ("dash", {"total_steps": 2**20, "warm_up": 2**-9, "shrink": 1.27, "floor": 0.05}),
         ("defixmatch", {"unlabeled_batch": 448, "threshold": 0.95, "match_weight": 0.5}),
         ("simmatch", {"threshold": 0.95, "temperature": 0.1, "smoothing": 0.1, "bank_size": 20}),
-        ("debiaspl", {"unlabeled_batch": 128, "alignment": 0.4, "label_margin": 0}),
+        ("debiaspl", {"unlabeled_batch": 128, "alignment": 0.4, "logit_adjustment": 0}),
         ("adsh", {"unlabeled_batch": 128, "round_steps": 2**18, "threshold": 0.95}),
         ("crest", {"unlabeled_batch": 128, "round_steps": 2**16, "rounds": 6, "power": 1 / 3}),
         ("darp", {"total_steps": 2**18, "warm_up": 200 / 256, "slack": 2}),
