@@ -43,16 +43,16 @@ class Hooks:
     Attributes:
         on_start: Gets the step at which the run starts or resumes.
         on_record: Gets a record after each dispatch and each round.
-        diagnose: Given a round's number, the variables, which are still on the devices, and each
-            row's newly added label (or -1), returns more entries for the round's record. Only it
-            may see hidden labels and the test set.
+        diagnose: Given the variables, which are still on the devices, and each row's newly added
+            label (or -1), returns more entries for the round's record. Only it may see hidden
+            labels and the test set.
         validate: Given the variables as they would predict, returns more entries for a record.
         validate_every: It is called at each multiple of this many steps, and at the end.
     """
 
     on_start: Callable[[int], None] = lambda step: None
     on_record: Callable[[Record], None] = lambda record: None
-    diagnose: Callable[[int, PyTree, np.ndarray], Record] = lambda number, variables, added: {}
+    diagnose: Callable[[PyTree, np.ndarray], Record] = lambda variables, added: {}
     validate: Callable[[PyTree], Record] = lambda variables: {}
     validate_every: int | None = None
 
@@ -181,7 +181,7 @@ def _end_round(
     number = step // plan.round_steps
     record = {"step": step, "round": number, "added": num_added, "remaining": remaining}
     record |= {name: value.item() for name, value in metrics.items()}
-    record |= hooks.diagnose(number, state.variables, added)
+    record |= hooks.diagnose(state.variables, added)
     if number == plan.rounds:
         return state, record, "rounds_used_up" if plan.selects else "steps_used_up"
     if plan.selects and (before == after).all():

@@ -50,7 +50,7 @@ class LearnerTrainer:
         monitor: How the user watches it. It validates on the problem's `x_test`, which a `Job`
             then fills with its `validation` rows.
         scores_rounds: Whether the log has the test accuracy between several rounds. That can
-            cost more than a round, and only the run's own curve is shown.
+            cost more than a round, so the held-out trainings go without.
     """
 
     learner: Learner
@@ -77,7 +77,6 @@ class LearnerTrainer:
             round_steps=max(history.steps // learner.plan.rounds, 1),
             sees_unlabeled=self.plan.shares_features,
             monitor=replace(self.monitor, baseline=True),
-            scores_rounds=False,
         )
 
     @devices.use()
@@ -129,22 +128,15 @@ class LearnerTrainer:
         )
         return Predictor.of(self.learner.model, devices.to_host(state.variables), problem, history)
 
-    def _diagnose(self, problem: Problem, number: int, variables: PyTree, added: NDArray) -> Record:
+    def _diagnose(self, problem: Problem, variables: PyTree, added: NDArray) -> Record:
         checked = (added != UNLABELED) & problem.hidden
-        metrics = self._metrics(problem, variables) if self._scores_round(number) else {}
+        scores = self.scores_rounds and self.plan.rounds > 1
+        metrics = self._metrics(problem, variables) if scores else {}
         return {
             "checked": int(checked.sum()),
             "correct": int(np.sum(added[checked] == problem.truth[checked])),
             "test_accuracy": metrics.get("accuracy"),
         }
-
-    def _scores_round(self, number: int) -> bool:
-        plan = self.plan
-        if not self.scores_rounds or plan.rounds == 1:
-            return False
-        # EM's rounds are many and short, and it changes most in the first ones.
-        is_power_of_two = number.bit_count() == 1
-        return plan.selects or is_power_of_two or number == plan.rounds
 
     def _validate(self, problem: Problem, variables: PyTree) -> Record:
         return {f"validation_{name}": v for name, v in self._metrics(problem, variables).items()}

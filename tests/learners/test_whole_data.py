@@ -119,7 +119,7 @@ def test_em_gives_the_same_model_whether_or_not_it_keeps_the_features():
     np.testing.assert_allclose(kept.variables["mean"], anew.variables["mean"], atol=1e-4)
 
 
-def test_only_the_run_itself_is_tested_between_rounds():
+def test_a_held_out_training_is_not_tested_between_rounds():
     rows = problems.dataset(COUNTS, FEW, COUNTS, np.arange(60) % 3)
     training = Job(method="em", model="naive_bayes").prepare(rows)
     run, problem = training.trainer, training.problem
@@ -128,9 +128,8 @@ def test_only_the_run_itself_is_tested_between_rounds():
         records = trainer.fit(problem).history.records
         return [record["round"] for record in records if record["test_accuracy"] is not None]
 
-    assert tested_rounds(run) == [1, 2, 4, 8, 16, 20]
+    assert tested_rounds(run) == list(range(1, 21))
     assert tested_rounds(unmonitored(run)) == []
-    assert tested_rounds(run.baseline(problem, History(steps=20))) == []
 
 
 def test_gaussians_have_the_posterior_mode_and_scipy_s_density():
