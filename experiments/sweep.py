@@ -42,12 +42,10 @@ def main(values: flags.FlagValues) -> None:
         raise InputError("The data has no test set to compare on. Add --validation.")
     trials = [sweep.Trial(t.learner, t.trainer.seed, t.problem.strata) for t in prepared]
     results = sweep.sweep(trials, prepared[0].problem.data, _TOGETHER.value)
-    accuracies = [
-        Predictor.of(t.learner.model, result.variables, t.problem).test_metrics(t.problem)[
-            "accuracy"
-        ]
-        for t, result in zip(prepared, results, strict=True)
-    ]
+    accuracies = []
+    for each, result in zip(prepared, results, strict=True):
+        predictor = Predictor.of(each.learner.model, result.variables, each.problem)
+        accuracies.append(predictor.test_metrics(each.problem)["accuracy"])
     print(f"{'Validation' if job.validation else 'Test'} accuracy for seeds {seeds}")
     for point, row in zip(grid, np.reshape(accuracies, (len(grid), -1)), strict=True):
         settings = " ".join(f"{name}={value}" for name, value in point.items())

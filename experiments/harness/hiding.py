@@ -70,9 +70,8 @@ def study(job: Job, problem: Problem) -> tuple[Findings, float]:
 def score(predictor: Predictor | None, problem: Problem) -> float:
     """The accuracy or the R² on the test rows."""
     assert predictor is not None
-    return predictor.test_metrics(problem)[
-        "r2" if problem.task.name == "regression" else "accuracy"
-    ]
+    metric = "r2" if problem.task.name == "regression" else "accuracy"
+    return predictor.test_metrics(problem)[metric]
 
 
 def beside_a_forest(job: Job, problem: Problem, _: Path) -> cells.Cell:

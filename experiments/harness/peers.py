@@ -42,10 +42,7 @@ def poisson(prepared: Prepared) -> dict[str, float]:
     edges = jax.jit(graph.build, static_argnums=1)(x, learner.graph_neighbors, learner.sharpness)
     starts = np.repeat(np.arange(len(x)), edges.neighbors.shape[1])
     entries = np.ravel(edges.weights).astype(float), (starts, np.ravel(edges.neighbors))
-    half, labels = (
-        sparse.csr_matrix(entries, shape=(len(x), len(x))),
-        problem.y,
-    )
+    half, labels = sparse.csr_matrix(entries, shape=(len(x), len(x))), problem.y
     known, started = np.flatnonzero(labels != UNLABELED), time.process_time()
     predicted = graphlearning.ssl.poisson(half + half.T).fit_predict(known, labels[known])
     right = (predicted == problem.truth)[labels == UNLABELED]

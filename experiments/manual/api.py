@@ -20,7 +20,7 @@ _RUNS = (
 )
 _EXTENDING = (
     *(f"recipes.{name}" for name in ("Recipe", "Context", "register", "networks.gradient")),
-    *(f"methods.{name}" for name in ("Method", "Forward", "augmented", "Match")),
+    *(f"methods.{name}" for name in ("Method", "Forward", "augmented", "Match", "LogitAdjusted")),
     *(f"types.{name}" for name in ("pytree", "traced", "static", "Batch")),
     *(f"augment.{name}" for name in ("Augment", "Identity", "Handwriting")),
     "losses.cross_entropy",
