@@ -102,6 +102,17 @@ def test_a_wide_sparse_matrix_is_never_made_dense():
     assert clf.score(x, y) == 1
 
 
+@pytest.mark.parametrize("width", [2, 20_000])
+def test_validation_rows_may_be_sparse(width):
+    y, seen = np.arange(40) % 2, []
+    x = sparse.csr_array((np.arange(1.0, 41), (np.arange(40), y)), shape=(40, width))
+    options = {"steps": 50, "validate_every": 50, "on_record": seen.append, "max_error": None}
+    options |= {"settings": {"learning_rate": 0.3}, "random_state": 0}
+    clf = SemiSupervisedClassifier("supervised", model="logistic", **options)
+    clf.fit(x[::3], y[::3], validation=(x[1::3], y[1::3]))
+    assert seen[-1]["validation_accuracy"] == clf.score(x[1::3], y[1::3]) > 0.9
+
+
 def test_a_scikit_learn_classifier_is_self_trained_and_judged(blobs):
     x, y = blobs(120)
     forest = RandomForestClassifier(10, random_state=0)

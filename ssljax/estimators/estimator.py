@@ -52,6 +52,8 @@ class Estimator(BaseEstimator):
         """The job that the parameters stand for."""
         if not (validation is None or isinstance(validation, tuple)):
             raise InputError("`validation` takes other rows and their labels, as a tuple (X, y).")
+        if validation:  # They have labels, so they are few.
+            validation = (_dense(validation[0]), *validation[1:])
         fields = self.get_params(deep=False)
         fields.pop("unlabeled", None)
         del fields["random_state"]
